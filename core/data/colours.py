@@ -1,0 +1,50 @@
+"""Default colours of classes: the expected one for common names, else a distinct one."""
+
+import colorsys
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from ..manifest import name_key
+
+# The beginnings of words, and the colours that names with such a word take in turn.
+CUSTOMARY = {
+    "water|hydro|river|lake|sea$|ocean": ("#2b7bba", "#6db6e8", "#16477a"),
+    "forest|tree|wood": ("#1b6e3a", "#0e4a27", "#3f8f5a"),
+    "grass|herb|meadow|pasture": ("#b3d96b", "#d3e8a0"),
+    "vegetation": ("#55a84f", "#8ccb7f"),
+    "sc?hrub|scrub|bush": ("#8a9a3b",),
+    "crop|farm|agri|cultiv|arable": ("#f0cf4f", "#d9a92b"),
+    "built|build|urban|develop|village|settle|artificial|roof": ("#d1403a", "#8f2622", "#ee8a7c"),
+    "road|street|highway": ("#4d4d4d",),
+    "pave|imperv": ("#a6a6a6",),
+    "bare|barren|soil|sand|sediment|ground|clear": ("#cdb08a", "#a17c50", "#e8d8b8"),
+    "wetland|marsh|swamp": ("#4fb3a5",),
+    "snow|ice$|cloud": ("#eef3f7", "#c9d6e0"),
+}
+# Mostly Okabe and Ito's colour-blind-safe set, with the water and forest hues last.
+DISTINCT = ("#e69f00", "#cc79a7", "#7a52a3", "#f0e442", "#d55e00", "#56b4e9", "#009e73", "#0072b2")
+GOLDEN_RATIO = 0.618034
+
+
+def assign_colours(known: dict[str, str], names: Iterable[str]) -> dict[str, str]:
+    """`known`, with a colour for each new name that no other of `names` has."""
+    keys = [name_key(name) for name in names]
+    colours = dict(known)
+    taken = {colours[key] for key in keys if key in colours}
+    for key in keys:
+        if key not in colours:
+            colours[key] = next(colour for colour in _candidates(key) if colour not in taken)
+            taken.add(colours[key])
+    return colours
+
+
+def _candidates(key: str) -> Iterator[str]:
+    words = re.findall(r"[^\W_]+", key)
+    for pattern, colours in CUSTOMARY.items():
+        if any(re.match(pattern, word) for word in words):
+            yield from colours
+    yield from DISTINCT
+    for turn in itertools.count():
+        rgb = colorsys.hls_to_rgb(turn * GOLDEN_RATIO % 1, 0.35 + 0.15 * (turn % 3), 0.6)
+        yield "#" + bytes(round(255 * part) for part in rgb).hex()

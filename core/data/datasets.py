@@ -1,0 +1,97 @@
+"""Open rasters. GDAL's handles are not thread-safe, so each thread keeps its own few."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import rasterio
+from rasterio.crs import CRS
+from rasterio.enums import Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
+from rasterio.io import DatasetReader
+from rasterio.vrt import WarpedVRT
+
+from ..errors import InputError
+from .grid import Grid
+
+OPEN_FILES_A_THREAD = 20
+BLOCK_CACHE_BYTES = 192 * 2**20
+# GDAL warps only between CRSs; giving both sides the same one leaves just their transforms.
+STAND_IN_CRS = CRS.from_epsg(3857)
+
+
+class _Handles(threading.local):
+    def __init__(self) -> None:
+        self.open = lru_cache(OPEN_FILES_A_THREAD)(rasterio.open)
+
+
+_handles = _Handles()
+
+
+@contextmanager
+def reading_session() -> Iterator[None]:
+    """Wrap one job: it reads files afresh, in bounded memory, and leaves none open."""
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.Env(
+            GDAL_CACHEMAX=BLOCK_CACHE_BYTES,
+            # Listing a folder of tiles again for each of them takes quadratic time.
+            GDAL_DISABLE_READDIR_ON_OPEN="TRUE",
+            GDAL_ERROR_ON_LIBJPEG_WARNING="TRUE",
+        ),
+    ):
+        try:
+            yield
+        finally:
+            _handles.open.cache_clear()
+
+
+@contextmanager
+def dataset(path: str) -> Iterator[DatasetReader]:
+    """This thread's handle on a raster. A failure to open or read it is an InputError."""
+    try:
+        handle = _handles.open(path)
+    except RasterioIOError as error:
+        if not Path(path).exists():
+            raise InputError(f"'{path}' does not exist. Check the path.") from error
+        raise InputError(
+            f"'{path}' is not a raster that GDAL can open. Check that the file is complete, or "
+            "save it as a GeoTIFF."
+        ) from error
+    try:
+        yield handle
+    except RasterioIOError as error:
+        raise InputError(
+            f"Part of '{path}' cannot be read; the file is damaged or cut short "
+            f"({error.__cause__ or error}). Copy or download it again."
+        ) from error
+
+
+def warped(source: DatasetReader, own: Grid, onto: Grid, resampling: Resampling) -> WarpedVRT:
+    """`source`, taken to lie on `own`, as seen on another grid. Empty pixels are NaN."""
+    return WarpedVRT(
+        source,
+        src_crs=own.crs or STAND_IN_CRS,
+        src_transform=own.transform,
+        crs=onto.crs or STAND_IN_CRS,
+        transform=onto.transform,
+        height=onto.height,
+        width=onto.width,
+        resampling=resampling,
+        tolerance=0.001,
+        dtype="float64",
+        nodata=math.nan,
+    )
+
+
+def check_both_or_neither_crs(first: str, first_crs: object, other: str, other_crs: object) -> None:
+    if (first_crs is None) != (other_crs is None):
+        lacking, having = (first, other) if first_crs is None else (other, first)
+        raise InputError(
+            f"'{lacking}' has no CRS but '{having}' has one, so they cannot be laid over each "
+            f"other. Assign '{lacking}' its CRS."
+        )

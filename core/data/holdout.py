@@ -1,0 +1,171 @@
+"""Dividing a contribution's labels into a hold-out and folds for training."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..parallel import ordered_map
+from .chips import Chip, storage_type
+from .classes import UNLABELLED, to_indexes
+from .grid import Box
+from .ground import Ground, among, with_neighbours
+from .groups import group_nodes
+from .imagery import Patch
+from .lesson import FOLDS, Example
+from .survey import LabelledTile, Survey
+
+MIN_GROUPS = 5  # a class with fewer gives up none
+OVERSHOOT = 1.25  # how far past the wanted share a class may go
+LAST_RESORT_SHARE = 0.5  # and how far, if it would otherwise have no hold-out
+CHIP_BYTES = 20_000_000
+CHIP_MARGINS = (256, 64, 32, 16)  # context around the labels: the widest that fits is kept
+MIN_BLOCKS_IN_CHIPS = 20
+
+
+class Split:
+    """Each labelled node's role. `share` is held out; 1 makes a pure test set."""
+
+    def __init__(
+        self, survey: Survey, lookup: Mapping[int, int], classes: int, share: float, seed: int
+    ) -> None:
+        self._survey, self._lookup, self._classes = survey, lookup, classes
+        self._rng = np.random.default_rng(seed)
+        self._nodes = survey.ground.nodes
+        indexes = to_indexes(survey.spots["value"], lookup)
+        self._spots, self._class = (a[indexes != UNLABELLED] for a in (survey.spots, indexes))
+        self._node = np.searchsorted(self._nodes, self._spots["node"])
+        sample = survey.band_sample
+        self._pixel_bytes = len(sample) * storage_type(sample).itemsize + 1
+        self._group = group_nodes(self._nodes, CHIP_BYTES / MIN_BLOCKS_IN_CHIPS / self._pixel_bytes)
+
+        pixels, free = self._by_group(self._spots["pixels"]), self._by_group(self._spots["free"])
+        self.areas: list[int] = np.count_nonzero(pixels, axis=0).tolist()
+        held = self._hold_out(pixels, free, share)
+        self.held_areas = int(held.sum())
+        self._held = held[self._group]
+        # Labels that touch the hold-out are too like it to train on.
+        self._trains = ~among(self._nodes, with_neighbours(self._nodes[self._held]))
+        self._training = np.where(self._trains[self._node], self._spots["free"], 0)
+        self.trained_pixels: list[int] = self._by_group(self._training).sum(0).tolist()
+        self.training_tiles: list[int] = np.unique(self._spots["tile"][self._training > 0]).tolist()
+
+    def held_ground(self) -> Ground:
+        return Ground(self._survey.ground.frames, self._nodes[self._held])
+
+    def example(self, tile: int) -> Example:
+        content, node = self._read(tile)
+        fold = np.zeros(content.labelled.shape, dtype=np.int8)
+        fold[content.labelled] = self.folds[node]
+        return Example(
+            content.patch, self._target(content, self._trains[node] & content.free), fold
+        )
+
+    def chips(self) -> list[Chip]:
+        def cut(item: tuple[int, Box]) -> Chip:
+            content, node = self._read(item[0])
+            part = item[1].window.toslices()
+            patch = Patch(content.patch.values[:, *part].copy(), content.patch.valid[part])
+            return Chip(patch, self._target(content, self._held[node])[part])
+
+        return list(ordered_map(cut, self._chip_boxes(self._held)[0].items()))
+
+    @cached_property
+    def folds(self) -> NDArray[np.int8]:
+        """Each node's fold. Groups stay whole, and each class is spread over the folds."""
+        pixels = self._by_group(self._training)
+        load = np.zeros((FOLDS, self._classes), dtype=np.int64)
+        fold = np.full(len(pixels), -1, dtype=np.int8)
+        for index in _rarest_first(pixels):
+            waiting = np.flatnonzero((pixels[:, index] > 0) & (fold < 0))
+            for group in waiting[np.argsort(-pixels[waiting, index], kind="stable")]:
+                fold[group] = np.lexsort((load.sum(1), load[:, index]))[0]
+                load[fold[group]] += pixels[group]
+        folds = fold[self._group]
+        # A class in a single group can be scored only by halving that group.
+        for index in np.flatnonzero(np.count_nonzero(pixels, axis=0) == 1):
+            own = np.unique(self._node[(self._class == index) & (self._training > 0)])
+            folds[own[len(own) // 2 :]] = (folds[own[0]] + 1) % FOLDS
+        return folds
+
+    def _read(self, tile: int) -> tuple[LabelledTile, NDArray[np.intp]]:
+        content = self._survey.read(tile)
+        if content is None or not among(content.nodes, self._nodes).all():
+            raise self._survey.labels.changed()
+        return content, np.searchsorted(self._nodes, content.nodes)
+
+    def _target(self, content: LabelledTile, chosen: NDArray[np.bool_]) -> NDArray[np.int16]:
+        target = np.full(content.labelled.shape, UNLABELLED, dtype=np.int16)
+        indexes = to_indexes(content.values, self._lookup)
+        target[content.labelled] = np.where(chosen, indexes, UNLABELLED)
+        return target
+
+    def _by_group(self, pixels: NDArray[Any]) -> NDArray[np.int32]:
+        """Sum a count for each spot into [group, class]."""
+        table = np.zeros((self._group.max() + 1, self._classes), dtype=np.int32)
+        np.add.at(table, (self._group[self._node], self._class), pixels)
+        return table
+
+    def _hold_out(
+        self, pixels: NDArray[np.int32], free: NDArray[np.int32], share: float
+    ) -> NDArray[np.bool_]:
+        if share == 0:
+            return np.zeros(len(pixels), dtype=bool)
+        # Ground that was held out before cannot train anyway, so it goes first.
+        order = np.lexsort((self._rng.random(len(pixels)), 2 * free.sum(1) >= pixels.sum(1)))
+        if share < 1:
+            scarce = np.array(self.areas) < MIN_GROUPS
+            order = order[~pixels[order][:, scarce].any(1)]
+        while True:
+            held = choose_groups(pixels, free, order, share)
+            if self._chip_boxes(held[self._group])[1] or share < 1e-3:
+                return held
+            share *= 0.85
+
+    def _chip_boxes(self, held: NDArray[np.bool_]) -> tuple[dict[int, Box], bool]:
+        """The part of each tile to keep for these nodes, and whether they fit the size cap."""
+        spots = self._spots[held[self._node]]
+        tiles, starts = np.unique(spots["tile"], return_index=True)
+        if not tiles.size:
+            return {}, True
+        firsts = np.minimum.reduceat(spots["box"][:, :2], starts).tolist()
+        lasts = np.maximum.reduceat(spots["box"][:, 2:], starts).tolist()
+        for margin in CHIP_MARGINS:
+            boxes = {
+                tile: Box(*first, *last).grow(margin).clip(self._survey.places[tile].cell.grid.box)
+                for tile, first, last in zip(tiles.tolist(), firsts, lasts, strict=True)
+            }
+            if sum(box.area for box in boxes.values()) * self._pixel_bytes <= CHIP_BYTES:
+                return boxes, True
+        return boxes, False
+
+
+def choose_groups(
+    pixels: NDArray[np.int32], free: NDArray[np.int32], order: NDArray[np.intp], share: float
+) -> NDArray[np.bool_]:
+    """Take groups in `order` until each class has given about `share` of its pixels.
+
+    `pixels` and `free` are [group, class]: all labels, and those that could otherwise train.
+    """
+    held = np.zeros(len(pixels), dtype=bool)
+    taken, lost = np.zeros((2, pixels.shape[1]), dtype=np.int64)
+    all_pixels, all_free = pixels.sum(0), free.sum(0)
+    for wanted, ceiling in (
+        (share * all_pixels, OVERSHOOT * share * all_free),
+        (np.ones_like(all_pixels), max(share, LAST_RESORT_SHARE) * all_free),
+    ):
+        for index in _rarest_first(pixels):
+            for group in order[pixels[order, index] > 0]:
+                if taken[index] >= wanted[index]:
+                    break
+                if not held[group] and (lost + free[group] <= ceiling)[free[group] > 0].all():
+                    held[group] = True
+                    taken += pixels[group]
+                    lost += free[group]
+    return held
+
+
+def _rarest_first(pixels: NDArray[np.int32]) -> NDArray[np.intp]:
+    return np.argsort(np.count_nonzero(pixels, axis=0), kind="stable")

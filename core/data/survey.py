@@ -1,0 +1,188 @@
+"""One pass over the labelled ground, which tells where each label value lies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+from affine import Affine
+from numpy.typing import NDArray
+
+from ..parallel import ordered_map
+from ..progress import Reporter
+from .classes import NO_VALUE, check_class_count
+from .grid import TILE, Box, Grid
+from .ground import Ground, Nodes, nodes_under, world_of
+from .imagery import Image, Patch
+from .labels import LabelLayer, Labels
+
+# More labels than this add time but no accuracy; tiles are then chosen evenly among classes.
+MAX_TILES, MAX_PIXELS = 3000, 40_000_000
+BAND_SAMPLE = 60_000
+# In a set of plain tiles, each tile is one piece of ground.
+PLAIN_TILE_SIDE, PLAIN_TILE_COUNT = 2 * TILE, 10
+
+# The pixels of one tile that lie on one node and have one value.
+SPOT = np.dtype(
+    [
+        ("tile", np.int32),
+        ("node", np.int64),
+        ("value", np.int32),
+        ("pixels", np.int32),
+        ("free", np.int32),  # of those, how many are not on ground that was held out before
+        ("box", np.int16, 4),  # in the tile
+    ]
+)
+
+
+class Cell(NamedTuple):
+    image: Image
+    layer: LabelLayer
+    box: Box
+
+    def read(self, labels: Labels) -> tuple[Patch, NDArray[np.int32]] | None:
+        """A whole tile of imagery around the cell, and the label values of the cell alone."""
+        inside = labels.read(self.layer, self.image.working, self.box)
+        if (inside == NO_VALUE).all():
+            return None
+        patch = self.image.read(self.tile)
+        values = np.full(self.tile.shape, NO_VALUE, dtype=np.int32)
+        values[self.box.within(self.tile)] = inside
+        values[~patch.valid] = NO_VALUE
+        return (patch, values) if (values != NO_VALUE).any() else None
+
+    @property
+    def tile(self) -> Box:
+        return self.box.tile_in(self.image.working.box)
+
+    @property
+    def grid(self) -> Grid:
+        return self.image.working.crop(self.tile)
+
+
+class Place(NamedTuple):
+    cell: Cell
+    world: str
+    frame: int
+    to_nodes: Affine
+
+
+class LabelledTile(NamedTuple):
+    patch: Patch
+    labelled: NDArray[np.bool_]
+    # For each labelled pixel, in reading order:
+    values: NDArray[np.int32]
+    nodes: Nodes
+    free: NDArray[np.bool_]
+
+
+class Survey:
+    """The labelled tiles of some images, as `spots`; `read` gives a tile's pixels again."""
+
+    def __init__(
+        self, labels: Labels, held: Sequence[Ground], seed: int, reporter: Reporter, until: float
+    ) -> None:
+        self.labels = labels
+        self.ground = Ground()
+        self._held = held
+        self._seed = seed
+        self.places = self._locate(_choose_cells(labels, seed, reporter))
+
+        spots, samples, values = [], [], set()
+        scans = ordered_map(self._scan, range(len(self.places)))
+        for scan in reporter.track(scans, len(self.places), "Reading the labels", until):
+            if scan is not None:
+                spots.append(scan.spots)
+                samples.append(scan.sample)
+                values.update(np.unique(scan.spots["value"]).tolist())
+                check_class_count(len(values), f"'{labels.name}'")
+        if not spots:
+            raise labels.none_on_imagery()
+        self.spots = np.concatenate(spots)
+        self.band_sample = np.concatenate(samples, axis=1)
+        self.ground.nodes = np.unique(self.spots["node"])
+
+    def read(self, tile: int) -> LabelledTile | None:
+        cell, world, frame, to_nodes = self.places[tile]
+        if (content := cell.read(self.labels)) is None:
+            return None
+        patch, values = content
+        labelled = values != NO_VALUE
+        nodes = nodes_under(frame, to_nodes, labelled)
+        free = np.ones(len(nodes), dtype=bool)
+        for ground in self._held:
+            free &= ~ground.covers(world, cell.grid, labelled)
+        return LabelledTile(patch, labelled, values[labelled], nodes, free)
+
+    def _locate(self, cells: Sequence[Cell]) -> list[Place]:
+        images = {cell.image.source: cell.image for cell in cells}
+        worlds = dict(zip(images, ordered_map(world_of, images.values()), strict=True))
+        places = []
+        for cell in cells:
+            grid, world = cell.image.grid, worlds[cell.image.source]
+            plain = not grid.placed and max(grid.box.shape) <= PLAIN_TILE_SIDE
+            one_node = plain and len(images) >= PLAIN_TILE_COUNT
+            places.append(Place(cell, world, *self.ground.locate(world, cell.grid, one_node)))
+        return places
+
+    def _scan(self, index: int) -> "_Scan | None":
+        if (tile := self.read(index)) is None:
+            return None
+        order = np.lexsort((tile.values, tile.nodes))
+        nodes, values = tile.nodes[order], tile.values[order]
+        starts = np.flatnonzero(
+            np.r_[True, (nodes[1:] != nodes[:-1]) | (values[1:] != values[:-1])]
+        )
+        positions = np.argwhere(tile.labelled)[order]
+        spots = np.empty(len(starts), dtype=SPOT)
+        spots["tile"], spots["node"], spots["value"] = index, nodes[starts], values[starts]
+        spots["pixels"] = np.diff(starts, append=len(nodes))
+        spots["free"] = np.add.reduceat(tile.free[order], starts, dtype=np.int32)
+        spots["box"][:, :2] = np.minimum.reduceat(positions, starts)
+        spots["box"][:, 2:] = np.maximum.reduceat(positions, starts) + 1
+
+        valid = np.flatnonzero(tile.patch.valid)
+        count = min(len(valid), BAND_SAMPLE // len(self.places))
+        chosen = np.random.default_rng([self._seed, index]).choice(valid, count, replace=False)
+        return _Scan(spots, tile.patch.values.reshape(len(tile.patch.values), -1)[:, chosen])
+
+
+@dataclass(frozen=True)
+class _Scan:
+    spots: NDArray[Any]
+    sample: NDArray[np.float32]
+
+
+def _choose_cells(labels: Labels, seed: int, reporter: Reporter) -> list[Cell]:
+    cells = [
+        Cell(image, layer, box)
+        for image, layer in labels.layers
+        for box in layer.cells(image.working, TILE)
+    ]
+    if len(cells) * TILE**2 <= MAX_PIXELS:
+        return cells
+
+    def count(cell: Cell) -> Counter[int]:
+        if (content := cell.read(labels)) is None:
+            return Counter()
+        values, pixels = np.unique(content[1][content[1] != NO_VALUE], return_counts=True)
+        check_class_count(len(values), f"'{labels.name}'")
+        return Counter(dict(zip(values.tolist(), pixels.tolist(), strict=True)))
+
+    counts = list(reporter.track(ordered_map(count, cells), len(cells), "Finding the labels", 0.04))
+    having = defaultdict(list)
+    for index in np.random.default_rng(seed).permutation(len(cells)).tolist():
+        for value in counts[index]:
+            having[value].append(index)
+    in_turn = zip_longest(*sorted(having.values(), key=len))
+    ranked = list(dict.fromkeys(i for turn in in_turn for i in turn if i is not None))
+    within = np.cumsum([counts[index].total() for index in ranked]) <= MAX_PIXELS
+    chosen = ranked[: min(MAX_TILES, np.count_nonzero(within))]
+    if len(chosen) < len(ranked):
+        reporter.warn(
+            f"'{labels.name}' has more labels than are needed: using {len(chosen)} of its "
+            f"{len(ranked)} labelled tiles, spread over the classes."
+        )
+    return [cells[index] for index in sorted(chosen)]

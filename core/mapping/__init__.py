@@ -1,0 +1,1 @@
+"""Windows in, blended maps out."""

@@ -1,0 +1,74 @@
+"""Writing a map as a tiled, compressed GeoTIFF with overviews and a colour table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import Resampling
+from rasterio.windows import Window
+
+from ..data.grid import TILE, Box, Grid
+from ..files import replacing
+
+COLOUR_TABLE_TYPES = ("uint8", "uint16")  # all that TIFF allows
+STALE_SIDECARS = (".aux.xml", ".ovr")
+
+
+@dataclass(frozen=True)
+class Legend:
+    domain: str
+    codes: Sequence[int]
+    names: Sequence[str]
+    colours: Sequence[str]
+
+
+def pixel_type(codes: Sequence[int]) -> tuple[str, int]:
+    """The smallest type that holds the codes and leaves a value for nodata, and that value."""
+    for dtype in ("uint8", "uint16", "int16", "int32"):
+        limits = np.iinfo(dtype)
+        if limits.min <= min(codes) and max(codes) <= limits.max:
+            spare = [limits.min, *range(limits.max, limits.max - len(codes), -1)]
+            unused = [value for value in spare if value >= limits.min and value not in codes]
+            if unused:
+                return dtype, unused[0]
+    raise ValueError(f"class codes do not fit 32 bits: {codes}")
+
+
+def write_map(
+    path: Path, grid: Grid, part: Box, legend: Legend, blocks: Iterable[tuple[Box, NDArray[Any]]]
+) -> None:
+    """Write `part` of a grid, from blocks of class indexes in which -1 is no data."""
+    dtype, nodata = pixel_type(legend.codes)
+    codes = np.array([*legend.codes, nodata], dtype=dtype)
+    own = grid.crop(part)
+    profile = {
+        "driver": "GTiff",
+        "height": own.height,
+        "width": own.width,
+        "crs": own.crs,
+        "transform": own.transform,
+        "count": 1,
+        "dtype": dtype,
+        "nodata": nodata,
+        "tiled": True,
+        "blockxsize": TILE,
+        "blockysize": TILE,
+        "compress": "deflate",
+        "bigtiff": "if_safer",
+    }
+    with replacing(path) as partial, rasterio.open(partial, "w", **profile) as target:
+        if dtype in COLOUR_TABLE_TYPES:
+            colours = (tuple(bytes.fromhex(colour[1:])) for colour in legend.colours)
+            target.write_colormap(1, dict(zip(legend.codes, colours, strict=True)))
+        names = {f"CLASS_{c}": name for c, name in zip(legend.codes, legend.names, strict=True)}
+        target.update_tags(LANDLORE_DOMAIN=legend.domain, **names)
+        for box, indexes in blocks:
+            target.write(codes[indexes], 1, window=Window.from_slices(*box.within(part)))
+        levels = max(1, (max(part.shape) // TILE).bit_length())
+        target.build_overviews([2**level for level in range(1, levels + 1)], Resampling.nearest)
+    for suffix in STALE_SIDECARS:
+        path.with_name(path.name + suffix).unlink(missing_ok=True)

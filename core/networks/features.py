@@ -1,0 +1,122 @@
+"""The feature service: it owns the backbone, the device that runs it, and the cache."""
+
+import copy
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..data.grid import TILE
+from ..errors import InputError
+from ..parallel import MAX_WORKERS, core_count, ordered_map
+from ..progress import Reporter
+from .backbone import FEATURES, GRID_SIDE, PatchFeatures
+from .device import Device, candidates
+from .weights import Weights
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CACHE_BYTES = 256 * 2**20
+CACHED_TILES = CACHE_BYTES // (GRID_SIDE**2 * FEATURES * 2)
+ACCELERATOR_FEEDERS = 3
+MAX_RELATIVE_ERROR = 0.1  # half precision stays well below this; a broken driver does not
+
+
+class Features:
+    def __init__(self, network: PatchFeatures, device: Device) -> None:
+        self.device = device
+        self.backend = f"torch {device.kind} {device.dtype}"
+        self._network = network.to(device.kind, device.dtype)
+        # Keyed by the pixels, so a changed file can never be served stale features.
+        self._cache: OrderedDict[bytes, Tensor] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def extract(self, views: NDArray[np.uint8]) -> Tensor:
+        """Deep features [tile, GRID_SIDE ** 2, FEATURES] on the device, of [tile, RGB, y, x]."""
+        keys = [hashlib.sha256(np.ascontiguousarray(view)).digest() for view in views]
+        with self._lock:
+            found = {key: self._cache[key] for key in keys if key in self._cache}
+        missing = [index for index, key in enumerate(keys) if key not in found]
+        for batch in _batches(missing, self.device.batch):
+            # Always a full batch: kernels, and so the last bits, depend on its size.
+            full = views[np.resize(batch, self.device.batch)]
+            computed = self._network(torch.from_numpy(full).to(self.device.kind))
+            found.update({keys[index]: computed[slot].half() for slot, index in enumerate(batch)})
+        with self._lock:
+            for key, features in found.items():
+                self._cache[key] = features
+                self._cache.move_to_end(key)
+            while len(self._cache) > CACHED_TILES:
+                self._cache.popitem(last=False)
+        return torch.stack([found[key] for key in keys]).float()
+
+    def map(
+        self, function: Callable[[Sequence[T]], Iterable[R]], items: Iterable[T]
+    ) -> Generator[R, None, None]:
+        """Run `function` on batches of the items, so that reading overlaps computing."""
+        on_cpu = self.device.kind == "cpu"
+        workers = min(core_count(), MAX_WORKERS if on_cpu else ACCELERATOR_FEEDERS)
+
+        def run(batch: Sequence[T]) -> list[R]:
+            torch.set_num_threads(core_count() // workers)
+            with torch.no_grad():
+                return list(function(batch))
+
+        threads = torch.get_num_threads()
+        try:
+            for results in ordered_map(run, _batches(items, self.device.batch), workers):
+                yield from results
+        finally:
+            torch.set_num_threads(threads)
+
+
+def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def open_features(weights: Weights, device: str, reporter: Reporter) -> Features:
+    """The process's feature service for these weights; it stays loaded between jobs."""
+    features, refusals = _load(weights.path, weights.record.sha256, device)
+    for refusal in refusals:
+        reporter.warn(f"{refusal} Running on: {features.device.label}.")
+    reporter.device = features.device.label
+    return features
+
+
+@lru_cache(maxsize=1)
+def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
+    devices = candidates(wanted)
+    network = PatchFeatures(path)
+    refusals: list[str] = []
+    for device in devices:
+        if device.kind == "cpu":
+            return Features(network, device), refusals
+        try:
+            features = Features(copy.deepcopy(network), device)
+            if matches_cpu(features, network):
+                return features, refusals
+            refusals.append(f"{device.label} gives other results than the CPU.")
+        except (RuntimeError, AssertionError) as error:  # torch asserts on a build without CUDA
+            cause = str(error).partition("\n")[0]
+            refusals.append(f"{device.label} failed its test: {cause}.")
+    raise InputError(f"{refusals[0]} Update its driver, or choose the device cpu.")
+
+
+def matches_cpu(features: Features, reference: PatchFeatures) -> bool:
+    coarse = np.random.default_rng(0).integers(0, 256, (1, 3, TILE // 8, TILE // 8), np.uint8)
+    view = coarse.repeat(8, axis=2).repeat(8, axis=3)
+    expected = reference(torch.from_numpy(view))
+    error = (features.extract(view).cpu() - expected).norm() / expected.norm()
+    return bool(error < MAX_RELATIVE_ERROR)

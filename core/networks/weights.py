@@ -1,0 +1,89 @@
+"""Finding, fetching and checking the backbone's weights."""
+
+import hashlib
+import io
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import tqdm
+
+from ..errors import Cancelled, InputError
+from ..manifest import Backbone
+from ..progress import Reporter
+from ..requests import PathLike
+
+ARCHITECTURE = "vit_small_patch14_dinov2.lvd142m"
+REPOSITORY = f"timm/{ARCHITECTURE}"
+REVISION = "4610ca143709d58a633b6397a74412c2c3842454"
+FILE = "model.safetensors"
+BY_HAND = (
+    f"put {FILE} from https://huggingface.co/{REPOSITORY} in a folder and give that as the "
+    "backbone folder (--backbone)"
+)
+
+
+@dataclass(frozen=True)
+class Weights:
+    path: Path
+    record: Backbone
+
+
+def find_weights(folder: PathLike | None, known: Backbone | None) -> tuple[Path, bool] | None:
+    """The weights on this machine, and whether they lie in a folder of the user's."""
+    if folder:
+        path = Path(folder).resolve() / FILE
+        if not path.is_file():
+            raise InputError(f"There is no {FILE} in '{os.fspath(folder)}'. To fix it, {BY_HAND}.")
+        return path, True
+    if known and known.folder and (path := Path(known.folder) / FILE).is_file():
+        return path, True
+    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
+    return (Path(cached), False) if isinstance(cached, str) else None
+
+
+def obtain_weights(folder: PathLike | None, known: Backbone | None, reporter: Reporter) -> Weights:
+    """Find or download the weights, and check them against those that the model was made with."""
+    path, own_folder = find_weights(folder, known) or (_download(reporter), False)
+    status = path.stat()
+    sha256 = _checksum(path, status.st_size, status.st_mtime_ns)
+    if known and known.sha256 != sha256:
+        raise InputError(
+            f"The backbone '{path}' has the wrong checksum: it is not the one that this model was "
+            f"made with ({known.name}). Delete it so that it is fetched again, or {BY_HAND}."
+        )
+    kept_in = str(path.parent) if own_folder else None
+    return Weights(path, Backbone(name=REPOSITORY, sha256=sha256, folder=kept_in))
+
+
+@lru_cache
+def _checksum(path: Path, _size: int, _modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _download(reporter: Reporter) -> Path:
+    class Bar(tqdm.tqdm):
+        def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            size = f" of {self.total / 1e6:.0f}" if self.total else ""
+            reporter.stage(f"Downloading the backbone, once: {self.n / 1e6:.0f}{size} MB")
+
+    reporter.stage("Downloading the backbone, once")
+    try:
+        return Path(
+            huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION, tqdm_class=Bar)
+        )
+    except Cancelled:
+        raise
+    except Exception as error:  # the hub's client raises those of whichever HTTP library it uses
+        raise InputError(
+            f"The backbone {REPOSITORY} could not be fetched from huggingface.co "
+            f"({type(error).__name__}). Check the connection and proxy, or {BY_HAND}."
+        ) from error

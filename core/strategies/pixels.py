@@ -1,0 +1,107 @@
+"""The features of single pixels, and a sample of a lesson's labelled pixels."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from ..data.classes import UNLABELLED
+from ..data.grid import TILE
+from ..data.lesson import Lesson
+from ..data.tiles import Tiles, to_tiles
+from ..networks.backbone import FEATURES, GRID_SIDE
+from ..networks.features import Features
+from ..networks.local import LocalProjection
+from ..progress import Reporter
+from .ridge import Linear
+
+DEEP_GAIN = 0.3
+SAMPLE = 40_000
+RARE_CLASS_SHARE = 0.25  # of an even split, which each class gets at least
+MAX_VIEWS = 8
+TILE_VIEWS = 240  # with fewer tiles than this, each is seen flipped and turned
+
+
+class Sample(NamedTuple):
+    rows: Tensor  # [pixel, feature], float16
+    labels: Tensor
+    folds: Tensor
+
+
+class PixelFeatures:
+    """A pixel's deep features, interpolated from the backbone's grid, then its local ones."""
+
+    def __init__(self, features: Features, local: LocalProjection) -> None:
+        self._features = features
+        self._device = features.device.kind
+        self._local = local.to(self._device)
+        # [TILE, GRID_SIDE]: how much of each grid row (or column) a pixel's takes.
+        spread = functional.interpolate(torch.eye(GRID_SIDE)[None], size=TILE, mode="linear")
+        self._spread = spread[0].T.to(self._device)
+
+    def scores(self, tiles: Tiles, linear: Linear) -> Tensor:
+        """`linear` at every pixel. Interpolation is linear too, so only scores are upsampled."""
+        deep, local = linear.weight[:FEATURES] * DEEP_GAIN, linear.weight[FEATURES:]
+        scores = []
+        for index, grid in enumerate(self._features.extract(tiles.view)):
+            coarse = torch.addmm(linear.bias, grid, deep).T.unflatten(1, (GRID_SIDE, GRID_SIDE))
+            fine = (local.T @ self._local_of(tiles, index)).unflatten(1, (TILE, TILE))
+            scores.append(fine.add_(self._spread @ coarse @ self._spread.T))
+        return torch.stack(scores)
+
+    def sample(self, lesson: Lesson, views: int, reporter: Reporter, until: float) -> Sample:
+        rates = _sampling_rates(np.array(lesson.class_pixels), views)
+
+        def sample_views(jobs: Sequence[tuple[int, int]]) -> Iterator[Sample]:
+            examples = [lesson.example(index) for index, _ in jobs]
+            tiles = to_tiles([example.patch for example in examples], lesson.domain.bands)
+            turned = [
+                _turn(torch.from_numpy(v), job[1]) for v, job in zip(tiles.view, jobs, strict=True)
+            ]
+            grids = self._features.extract(torch.stack(turned).numpy())
+            for slot, (index, view) in enumerate(jobs):
+                _, target, fold = examples[slot]
+                chance = np.random.default_rng([lesson.seed, index, view]).random(target.shape)
+                y, x = np.nonzero((target != UNLABELLED) & (chance < rates[target]))
+                grid = _turn_back(grids[slot].T.unflatten(1, (GRID_SIDE, GRID_SIDE)), view)
+                mix = (self._spread[y][:, :, None] * self._spread[x][:, None]).flatten(1)
+                local = self._local_of(tiles, slot, torch.from_numpy(y * TILE + x))
+                rows = torch.cat([mix @ grid.flatten(1).T * DEEP_GAIN, local.T], dim=1)
+                labels, folds = (torch.from_numpy(a[y, x]).long() for a in (target, fold))
+                yield Sample(rows.half().cpu(), labels, folds)
+
+        jobs = [(index, view) for index in range(lesson.size) for view in range(views)]
+        samples = self._features.map(sample_views, jobs)
+        parts = zip(*reporter.track(samples, len(jobs), "Learning", until), strict=True)
+        return Sample(*(torch.cat(part) for part in parts))
+
+    def _local_of(self, tiles: Tiles, index: int, pixels: Tensor | None = None) -> Tensor:
+        bands, valid = (
+            torch.from_numpy(array[index : index + 1]).to(self._device)
+            for array in (tiles.bands, tiles.valid)
+        )
+        return self._local(bands, valid, pixels)[0]
+
+
+def views_for(lesson: Lesson) -> int:
+    return min(MAX_VIEWS, max(1, TILE_VIEWS // lesson.size))
+
+
+def _sampling_rates(pixels: NDArray[np.int64], views: int) -> NDArray[np.float64]:
+    """The chance that a labelled pixel of each class is taken, in one view."""
+    share = np.maximum(pixels / pixels.sum(), RARE_CLASS_SHARE / len(pixels))
+    return SAMPLE * share / np.maximum(pixels * views, 1)
+
+
+def _turn(planes: Tensor, view: int) -> Tensor:
+    """One of the eight flips and turns of [plane, y, x]; view 0 is as it is."""
+    return (planes.flip(2) if view >= 4 else planes).rot90(view % 4, (1, 2))
+
+
+def _turn_back(planes: Tensor, view: int) -> Tensor:
+    planes = planes.rot90(-(view % 4), (1, 2))
+    return planes.flip(2) if view >= 4 else planes
