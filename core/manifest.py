@@ -1,11 +1,11 @@
 """The contents of a model's `manifest.json`."""
 
-import unicodedata
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from .errors import InputError
+from .names import name_key
 
 FORMAT_VERSION = 1
 
@@ -13,11 +13,6 @@ FORMAT_VERSION = 1
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-f]{6}$")]
 Matrix = list[list[int]]
-
-
-def name_key(name: str) -> str:
-    """Names that have the same key are the same name."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
 
 
 class Record(BaseModel):

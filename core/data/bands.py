@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..manifest import Bands, name_key
+from ..manifest import Bands
+from ..names import name_key
 from ..parallel import ordered_map
 from ..progress import Reporter
 from .bandfile import RGB, sample_boxes

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..manifest import Class, name_key
+from ..manifest import Class
+from ..names import name_key
 from ..requests import ClassNames
 
 MAX_CLASSES = 500

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from ..manifest import name_key
+from ..names import name_key
 
 # The beginnings of words, and the colours that names with such a word take in turn.
 CUSTOMARY = {

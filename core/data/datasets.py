@@ -1,6 +1,7 @@
 """Open rasters. GDAL's handles are not thread-safe, so each thread keeps its own few."""
 
 import math
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+import pyproj
 import rasterio
 from rasterio.crs import CRS
 from rasterio.enums import Resampling
@@ -37,6 +39,7 @@ def reading_session() -> Iterator[None]:
     """Wrap one job: it reads files afresh, in bounded memory, and leaves none open."""
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        _projections_offline(),
         rasterio.Env(
             GDAL_CACHEMAX=BLOCK_CACHE_BYTES,
             # Listing a folder of tiles again for each of them takes quadratic time.
@@ -48,6 +51,19 @@ def reading_session() -> Iterator[None]:
             yield
         finally:
             _handles.open.cache_clear()
+
+
+@contextmanager
+def _projections_offline() -> Iterator[None]:
+    """conda lets PROJ fetch datum grids. Without a network it then projects to infinity."""
+    variable, enabled = os.environ.get("PROJ_NETWORK"), pyproj.network.is_network_enabled()
+    os.environ["PROJ_NETWORK"] = "OFF"
+    pyproj.network.set_network_enabled(False)
+    try:
+        yield
+    finally:
+        os.environ["PROJ_NETWORK"] = variable or "OFF"
+        pyproj.network.set_network_enabled(enabled)
 
 
 @contextmanager

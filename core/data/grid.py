@@ -10,6 +10,7 @@ import numpy as np
 import pyproj
 import rasterio.warp
 from affine import Affine
+from numpy.typing import ArrayLike, NDArray
 from rasterio.crs import CRS
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
@@ -102,7 +103,7 @@ class Grid:
         if self.crs is None or not (self.crs.is_geographic or self.crs.is_projected):
             return None
         column, row = self.width / 2, self.height / 2
-        x, y = self.transform @ (np.add(column, [0, 0, 1]), np.add(row, [0, 1, 0]))
+        x, y = apply(self.transform, np.add(column, [0, 0, 1]), np.add(row, [0, 1, 0]))
         to_degrees, ellipsoid = _geodesy(self.crs.to_wkt())
         lon, lat = to_degrees.transform(x, y)
         *_, (height, width) = ellipsoid.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
@@ -137,6 +138,12 @@ class Grid:
         return rasterio.warp.transform_bounds(self.crs, crs, *self.bounds)
 
 
+def apply(transform: Affine, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+    """Many points at once, as [x or y, point]."""
+    matrix = np.reshape(transform[:6], (2, 3))
+    return matrix[:, :1] * np.asarray(x) + matrix[:, 1:2] * np.asarray(y) + matrix[:, 2:]
+
+
 @lru_cache
 def _geodesy(wkt: str) -> tuple[pyproj.Transformer, Any]:
     crs = pyproj.CRS(wkt)
@@ -145,5 +152,5 @@ def _geodesy(wkt: str) -> tuple[pyproj.Transformer, Any]:
 
 def _envelope(transform: Affine, bounds: Sequence[float]) -> Bounds:
     x0, y0, x1, y1 = bounds
-    x, y = transform @ (np.array([x0, x0, x1, x1]), np.array([y0, y1, y0, y1]))
+    x, y = apply(transform, [x0, x0, x1, x1], [y0, y1, y0, y1])
     return float(x.min()), float(y.min()), float(x.max()), float(y.max())

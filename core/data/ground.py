@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ..store import Tensors
 from .bandfile import sample_boxes
-from .grid import Grid
+from .grid import Grid, apply
 from .imagery import Image
 
 Nodes = NDArray[np.int64]
@@ -55,8 +55,8 @@ def placement(frame: Frame, world: str, grid: Grid) -> Affine | None:
         projection = _projection(world, frame.world)
         if projection is None:
             return None
-        corners = grid.transform @ (np.array([0, grid.width, 0]), np.array([0, 0, grid.height]))
-        x, y = projection.transform(*corners)
+        corners = apply(grid.transform, [0, grid.width, 0], [0, 0, grid.height])
+        x, y = projection.transform(corners[0], corners[1])
         if not np.isfinite([x, y]).all():
             return None
         across, down = (np.array([x, y])[:, 1:].T - [x[0], y[0]]) / [[grid.width], [grid.height]]
@@ -77,7 +77,7 @@ def _projection(source: str, target: str) -> pyproj.Transformer | None:
 def nodes_under(frame: int, to_nodes: Affine, pixels: NDArray[np.bool_]) -> Nodes:
     """The node under each chosen pixel, in reading order."""
     rows, columns = np.nonzero(pixels)
-    x, y = (np.floor(c).astype(np.int64) + ORIGIN for c in to_nodes @ (columns + 0.5, rows + 0.5))
+    x, y = np.floor(apply(to_nodes, columns + 0.5, rows + 0.5)).astype(np.int64) + ORIGIN
     return frame * FRAME + y * ROW + x
 
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, Resampling
 
 from ..errors import InputError
-from ..manifest import Class, name_key
+from ..manifest import Class
+from ..names import name_key
 from ..progress import Reporter
 from ..requests import AddRequest, EvaluateRequest, PathLike
 from .classes import NO_VALUE, read_class_names, whole_number
@@ -59,7 +60,8 @@ class Labels:
         if not matched:
             raise InputError(
                 f"The classes of '{self.name}' ({unknown}) are not the domain's "
-                f"({', '.join(c.name for c in classes)}). Translate them with --classes."
+                f"({', '.join(c.name for c in classes)}). Translate them with class names "
+                "(--classes)."
             )
         if unknown:
             reporter.warn(f"Not scored in '{self.name}', as no class of the domain: {unknown}.")

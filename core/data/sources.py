@@ -1,19 +1,19 @@
 """From the paths that a user names to descriptions of images."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..manifest import name_key
+from ..names import name_key, natural_key
 from ..requests import Paths
 
 # What counts as a raster inside a folder; a file that is named may be anything GDAL opens.
-RASTER_SUFFIXES = frozenset(
-    [".tif", ".tiff", ".gtif", ".jp2", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".img", ".vrt", ".asc", ".bil", ".bsq", ".bip", ".ntf"]
-)
+RASTER_SUFFIXES = {
+    *(".tif", ".tiff", ".gtif", ".jp2", ".png", ".jpg", ".jpeg", ".webp", ".bmp"),
+    *(".vrt", ".img", ".asc", ".bil", ".bsq", ".bip", ".ntf"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def as_paths(paths: Paths) -> list[str]:
 
 
 def rasters_in(folder: str) -> list[str]:
-    """A folder's rasters, with numbers in their natural order: B2, B8, B8A, B10."""
+    """A folder's rasters, in natural order."""
     files = [
         path
         for path in Path(folder).iterdir()
@@ -43,11 +43,9 @@ def rasters_in(folder: str) -> list[str]:
             f"The folder '{folder}' holds no rasters. Name the folder that has the files "
             "directly in it, or the files themselves."
         )
-    return [str(path) for path in sorted(files, key=_natural_order)]
-
-
-def _natural_order(path: Path) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.stem.lower()), path.name
+    return [
+        str(path) for path in sorted(files, key=lambda path: (natural_key(path.stem), path.name))
+    ]
 
 
 def find_images(paths: Paths, stack: bool) -> list[ImageSource]:

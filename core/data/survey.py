@@ -179,7 +179,7 @@ def _choose_cells(labels: Labels, seed: int, reporter: Reporter) -> list[Cell]:
     in_turn = zip_longest(*sorted(having.values(), key=len))
     ranked = list(dict.fromkeys(i for turn in in_turn for i in turn if i is not None))
     within = np.cumsum([counts[index].total() for index in ranked]) <= MAX_PIXELS
-    chosen = ranked[: min(MAX_TILES, np.count_nonzero(within))]
+    chosen = ranked[: min(MAX_TILES, int(within.sum()))]
     if len(chosen) < len(ranked):
         reporter.warn(
             f"'{labels.name}' has more labels than are needed: using {len(chosen)} of its "

@@ -108,13 +108,14 @@ class Vectors:
         if image.grid.crs is None:
             return self.shapes.to_numpy()
         try:
-            shapes = self.shapes.to_crs(image.grid.crs.to_wkt()).to_numpy()
+            shapes = self.shapes.to_crs(image.grid.crs.to_wkt()).to_numpy(copy=True)
         except RuntimeError as error:
             raise InputError(
                 f"'{self.path}' cannot be projected to the CRS of '{image.name}'. Check that "
                 "each has the right CRS."
             ) from error
-        return np.where(np.isfinite(shapely.bounds(shapes)).all(1), shapes, None)
+        shapes[~np.isfinite(shapely.bounds(shapes)).all(1)] = None  # beyond the projection
+        return shapes
 
 
 def read_vectors(
@@ -183,7 +184,8 @@ def _check_holds_classes(keys: "pandas.Series[str]", where: str) -> None:
     if len(keys) >= IDENTIFIER_FEATURES and distinct > IDENTIFIER_SHARE * len(keys):
         raise InputError(
             f"{where} has {distinct} different values on {len(keys)} features, like an "
-            "identifier. Choose the field that holds the classes, or list them with --classes."
+            "identifier. Choose the field that holds the classes, or list them as class names "
+            "(--classes)."
         )
 
 
@@ -208,4 +210,4 @@ def _choose(path: str, kind: str, wanted: str | None, names: list[str]) -> str:
     if len(matches) == 1:
         return matches[0]
     cause = f"has several {kind}s" if wanted is None else f"has no {kind} '{wanted}'"
-    raise InputError(f"'{path}' {cause}. Choose one with --{kind}: {', '.join(names)}.")
+    raise InputError(f"'{path}' {cause}. Choose one (--{kind}): {', '.join(names)}.")

@@ -35,7 +35,7 @@ def class_iou(matrix: ArrayLike) -> list[float | None]:
 
 
 def class_precision(matrix: ArrayLike) -> list[float | None]:
-    return _ratios(np.diagonal(matrix), np.sum(matrix, axis=0))
+    return _ratios(np.diagonal(matrix), np.asarray(matrix).sum(0))
 
 
 def class_recall(matrix: ArrayLike) -> list[float | None]:
@@ -47,7 +47,7 @@ def mean_iou(matrix: ArrayLike) -> float | None:
 
 
 def overall_accuracy(matrix: ArrayLike) -> float | None:
-    total = np.sum(matrix)
+    total = np.asarray(matrix).sum()
     return float(np.trace(matrix) / total) if total else None
 
 
@@ -55,7 +55,7 @@ def kappa(matrix: ArrayLike) -> float | None:
     accuracy = overall_accuracy(matrix)
     if accuracy is None:
         return None
-    shares = np.asarray(matrix) / np.sum(matrix)
+    shares = np.asarray(matrix) / np.asarray(matrix).sum()
     chance = float(shares.sum(0) @ shares.sum(1))
     return (accuracy - chance) / (1 - chance) if chance < 1 else None
 

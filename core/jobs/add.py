@@ -22,7 +22,8 @@ def add(store: Store, request: AddRequest, reporter: Reporter) -> AddResult:
         if manifest:
             _check_fits(manifest, request)
         prepared = prepare(request, _held_ground(store, manifest), reporter)
-        weights = obtain_weights(request.backbone, manifest and manifest.backbone, reporter)
+        known = manifest.backbone if manifest else None
+        weights = obtain_weights(request.backbone, known, reporter)
 
         reporter.stage("Loading the backbone")
         from ..strategies import DEFAULT_STRATEGY, strategy_named

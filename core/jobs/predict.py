@@ -23,11 +23,13 @@ MAP_SUFFIXES = (".tif", ".tiff")
 def predict(store: Store, request: PredictRequest, reporter: Reporter) -> PredictResult:
     manifest = store.read()
     given = open_images(request.image, request.stack, reporter)
-    paths = _output_paths(given, request)
-    parts = _parts_to_map(given, request.bounds, reporter)
-    paths, parts, shown = zip(
-        *(job for job in zip(paths, parts, given, strict=True) if job[1].area), strict=True
+    wanted = zip(
+        given,
+        _parts_to_map(given, request.bounds, reporter),
+        _output_paths(given, request),
+        strict=True,
     )
+    shown, parts, paths = zip(*(job for job in wanted if job[1].area), strict=True)
     check_outputs(paths, request.overwrite, (f for image in given for f in image.source.files))
     domain = choose_domain(manifest, request.domain, shown[0])
     images = fit_images(shown, domain, reporter)

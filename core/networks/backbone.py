@@ -1,12 +1,13 @@
 """The frozen vision transformer that gives deep features."""
 
 from pathlib import Path
+from typing import cast
 
 import safetensors.torch
 import timm
 import torch
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from timm.models.vision_transformer import checkpoint_filter_fn
+from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -28,7 +29,7 @@ class PatchFeatures(nn.Module):
     def __init__(self, weights: Path) -> None:
         super().__init__()
         with torch.device("meta"):  # skips a random start that would be overwritten
-            self.vit = timm.create_model(ARCHITECTURE, img_size=INPUT_SIDE)
+            self.vit = cast(VisionTransformer, timm.create_model(ARCHITECTURE, img_size=INPUT_SIDE))
         try:
             state = checkpoint_filter_fn(safetensors.torch.load_file(weights), self.vit)
             self.vit.load_state_dict(state, assign=True)

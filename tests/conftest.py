@@ -1,0 +1,49 @@
+import os
+import shutil
+from pathlib import Path
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["PROJ_NETWORK"] = "OFF"
+
+import pytest
+from hypothesis import settings
+
+from helpers import Site
+from landlore import Model
+from landscapes import AERIAL, RADAR, generate
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def aerial(tmp_path_factory):
+    landscape = generate(AERIAL, "uint8", (300, 500), metres=0.5)
+    return Site.write(tmp_path_factory.mktemp("aerial"), "aerial", landscape)
+
+
+@pytest.fixture(scope="session")
+def radar(tmp_path_factory):
+    landscape = generate(RADAR, "float32", (200, 230), 10, (720_000, 3_960_000), parcel=38)
+    return Site.write(tmp_path_factory.mktemp("radar"), "radar", landscape)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, aerial):
+    """A model of the domain "aerial". Tests that change a model take `model` instead."""
+    model = Model(tmp_path_factory.mktemp("trained") / "model")
+    model.add(domain="aerial", image=aerial.image, labels=aerial.labels)
+    return model
+
+
+@pytest.fixture
+def model(trained, tmp_path):
+    return Model(shutil.copytree(trained.path, tmp_path / "model.landlore"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the real imagery in ../shared/data")
+    return folder

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+from sklearn.linear_model import Ridge
+
+from helpers import Division
+from landlore.data.tiles import to_tiles
+from landlore.networks.local import SIDES, LocalProjection, _box_sum
+from landlore.strategies.pixels import PixelFeatures, _turn, _turn_back
+from landlore.strategies.ridge import Linear, Sums
+
+
+def test_running_sums_solve_the_weighted_ridge_regression():
+    generator = torch.Generator().manual_seed(0)
+    rows, weights = (
+        torch.randn(300, 12, generator=generator) + 2,
+        torch.rand(300, generator=generator),
+    )
+    labels = torch.randint(3, (300,), generator=generator)
+    halves = [Sums.of(rows[s], labels[s], weights[s], 3) for s in (slice(100), slice(100, None))]
+    (linear,) = (halves[0] + halves[1]).solve([0.1])
+    expected = Ridge(alpha=0.1).fit(rows, np.eye(3)[labels], (weights / weights.sum()).numpy())
+    assert linear.weight.numpy() == pytest.approx(expected.coef_.T, abs=1e-4)
+    assert linear.bias.numpy() == pytest.approx(expected.intercept_, abs=1e-4)
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_box_sums(side):
+    plane = torch.rand(20, 30, generator=torch.Generator().manual_seed(0))
+    expected = ndimage.uniform_filter(plane.numpy(), side, mode="constant") * side**2
+    assert _box_sum(plane, side).numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_empty_neighbours_do_not_change_local_features():
+    valid = torch.ones(1, 16, 16, dtype=torch.bool)
+    valid[:, :, 8:] = False
+    hidden = LocalProjection.random(20, seed=0)(torch.full((1, 20, 16, 16), 2.0) * valid, valid)[0]
+    inside = hidden[:, valid.flatten()]
+    assert torch.allclose(inside, inside[:, :1], atol=1e-4)
+
+
+def test_there_are_eight_views_and_each_turns_back():
+    planes = torch.arange(9).view(1, 3, 3)
+    assert len({tuple(_turn(planes, view).flatten().tolist()) for view in range(8)}) == 8
+    assert all(_turn_back(_turn(planes, view), view).equal(planes) for view in range(8))
+
+
+def test_mapping_scores_the_same_features_that_learning_samples(radar, features, reporter):
+    division = Division(radar.image, radar.labels, holdout=0)
+    (example,) = division.examples
+    pixels = PixelFeatures(features, LocalProjection.random(2, seed=0))
+    sample = pixels.sample(division.prepared.lesson, 1, reporter, 1)
+    weight = torch.randn(sample.rows.shape[1], 3, generator=torch.Generator().manual_seed(0))
+    linear = Linear(weight / 40, torch.arange(3.0))
+    scores = pixels.scores(to_tiles([example.patch], division.domain.bands), linear)[0]
+    rows, columns = np.nonzero(example.target >= 0)
+    assert torch.allclose(scores[:, rows, columns].T, linear(sample.rows.float()), atol=0.02)

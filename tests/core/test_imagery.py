@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+import rasterio
+from affine import Affine
+from rasterio.enums import ColorInterp
+
+from landlore import InputError
+from landlore.data.bands import align, true_colour_bands
+from landlore.data.datasets import reading_session
+from landlore.data.imagery import open_images
+from landlore.progress import Reporter
+from landscapes import write_raster
+
+UTM = Affine(10, 0, 700_000, 0, -10, 3_960_000)
+
+
+@pytest.fixture(autouse=True)
+def session():
+    with reading_session():
+        yield
+
+
+def opened(paths, stack=False):
+    return open_images(paths, stack, Reporter())[0]
+
+
+def whole(path, stack=False):
+    image = opened(path, stack)
+    return image.read(image.working.box)
+
+
+def noise(bands, dtype="uint8", side=20):
+    return np.random.default_rng(0).integers(2, 250, (bands, side, side)).astype(dtype)
+
+
+def named(path, names):
+    write_raster(path, noise(len(names), "uint16"), transform=UTM)
+    with rasterio.open(path, "r+") as target:
+        target.descriptions = names
+    return path
+
+
+@pytest.mark.parametrize(("empty", "nodata"), [(-9999, -9999), (np.nan, None), (np.inf, None)])
+def test_a_pixel_is_empty_if_any_band_is(tmp_path, empty, nodata):
+    values = noise(5, "float32")
+    values[2, 3, 4] = empty
+    patch = whole(write_raster(tmp_path / "a.tif", values, transform=UTM, nodata=nodata))
+    assert np.argwhere(~patch.valid).tolist() == [[3, 4]]
+    assert np.isfinite(patch.values).all()
+
+
+def test_a_saturated_colour_in_a_photograph_is_data(tmp_path):
+    values = noise(3)
+    values[0, 1, 1] = values[:, 2, 2] = 255
+    patch = whole(write_raster(tmp_path / "a.tif", values, transform=UTM, nodata=255))
+    assert np.argwhere(~patch.valid).tolist() == [[2, 2]]
+
+
+def test_an_alpha_band_masks_but_near_infrared_tagged_alpha_is_data(tmp_path):
+    values = noise(4)
+    values[3, 0] = 0
+    infrared = write_raster(tmp_path / "nir.tif", values, transform=UTM)
+    with rasterio.open(infrared) as source:
+        assert source.colorinterp[3] == ColorInterp.alpha
+    assert whole(infrared).valid.all()
+    assert len(whole(infrared).values) == 4
+
+    values[3, 1:] = 255
+    patch = whole(write_raster(tmp_path / "alpha.tif", values, transform=UTM))
+    assert len(patch.values) == 3
+    assert np.array_equal(patch.valid, values[3] > 0)
+
+
+def test_a_palette_is_read_as_its_colours(tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.eye(4, dtype="uint8"), transform=UTM)
+    with rasterio.open(path, "r+") as target:
+        target.write_colormap(1, {0: (10, 20, 30), 1: (200, 100, 0)})
+    assert whole(path).values[:, 0, :2].T.tolist() == [[200, 100, 0], [10, 20, 30]]
+
+
+def test_scale_and_offset_are_applied(tmp_path):
+    path = write_raster(tmp_path / "a.tif", noise(1), transform=UTM)
+    with rasterio.open(path, "r+") as target:
+        target.scales, target.offsets = (0.5,), (-3,)
+    assert np.array_equal(whole(path).values, noise(1) * 0.5 - 3)
+
+
+def test_a_folder_stacks_in_natural_order_on_its_finest_grid(tmp_path):
+    for band, metres in (("B10", 20), ("B2", 10), ("B1", 60)):
+        values = np.full((120 // metres,) * 2, metres, dtype="uint16")
+        write_raster(tmp_path / f"T_{band}.TIF", values, transform=UTM @ Affine.scale(metres / 10))
+    (tmp_path / "Thumbs.db").write_text("stray")
+    patch = whole(tmp_path, stack=True)
+    assert patch.valid.shape == (12, 12)
+    assert patch.valid.all()
+    assert np.allclose(patch.values.reshape(3, -1).T, [60, 10, 20])
+
+
+def test_files_of_different_ground_do_not_stack(tmp_path):
+    write_raster(tmp_path / "a.tif", noise(1), transform=UTM)
+    write_raster(tmp_path / "b.tif", noise(1), transform=UTM @ Affine.translation(500, 0))
+    with pytest.raises(InputError, match="do not cover the same ground"):
+        opened(tmp_path, stack=True)
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "metres"),
+    [
+        ("EPSG:32617", UTM, (10, 10)),
+        ("EPSG:2264", Affine(10, 0, 2_000_000, 0, -10, 700_000), (3.048, 3.048)),
+        ("EPSG:3857", Affine(10, 0, 0, 0, -10, 8_399_738), (5.01, 5.01)),
+        ("EPSG:4326", Affine(1e-4, 0, 10, 0, -1e-4, 60), (11.14, 5.58)),
+    ],
+)
+def test_resolution_is_in_metres_of_ground(tmp_path, crs, transform, metres):
+    path = write_raster(tmp_path / "a.tif", noise(1), crs=crs, transform=transform)
+    assert opened(path).grid.resolution == pytest.approx(metres, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["NIR", "Red", "Green", "Blue"], [1, 2, 3]),
+        (["near infrared", "blue", "green", "red", "red edge"], [3, 2, 1]),
+        (["B08", "B04", "B03", "B02"], [1, 2, 3]),
+        (["B1", "B2", "B3", "B4", "B5", "B7"], [2, 1, 0]),
+        ([""] * 13, [3, 2, 1]),
+        (["VV", "VH"], [0, 1, 1]),
+    ],
+)
+def test_true_colour_bands(tmp_path, names, expected):
+    assert true_colour_bands(opened(named(tmp_path / "a.tif", names))) == expected
+
+
+def test_named_bands_are_matched_by_name_and_never_guessed(tmp_path):
+    image = opened(named(tmp_path / "a.tif", ["nir", "Red"]))
+    swapped = align(image, ["red", "NIR"], None, "the domain")
+    assert np.array_equal(swapped.read(image.grid.box).values, noise(2)[::-1])
+    with pytest.raises(InputError, match="are not those of the domain"):
+        align(image, ["red", "swir"], None, "the domain")
+    with pytest.raises(InputError, match=r"has 2 band\(s\), but the domain has 3"):
+        align(image, [None] * 3, None, "the domain")
+
+
+def test_missing_foreign_and_truncated_files_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"none\.tif' does not exist"):
+        opened(tmp_path / "none.tif")
+    with pytest.raises(InputError, match="holds no rasters"):
+        opened(tmp_path)
+    (tmp_path / "text.tif").write_text("no raster")
+    with pytest.raises(InputError, match=r"text\.tif' is not a raster"):
+        opened(tmp_path / "text.tif")
+    cut = write_raster(tmp_path / "cut.tif", noise(3, side=200), transform=UTM)
+    cut.write_bytes(cut.read_bytes()[:50_000])
+    with pytest.raises(InputError, match=r"cut\.tif' cannot be read"):
+        whole(cut)
