@@ -1,4 +1,5 @@
-# QGIS, the engine and the test tools in one environment; scripts/environment.py builds it.
+# QGIS, the engine's dependencies and the tools for tests and benchmarks, in one environment.
+# scripts/environment.py builds it.
 name: landlore
 channels:
   - conda-forge
@@ -6,23 +7,30 @@ dependencies:
   - python=3.12
   - qgis=3.44
   - sqlite>=3.51
-  - pytorch-cpu
-  - timm
-  - rasterio
-  - geopandas
-  - pyogrio
-  - onnxruntime
-  - onnx
-  - safetensors
-  - huggingface_hub
-  - pydantic
+  # the engine
+  - affine>=3
   - filelock
+  - geopandas
+  - huggingface_hub>=1.2
+  - pydantic>=2.7
+  - pyogrio
+  - pyproj
+  - pytorch-cpu>=2.6
+  - rasterio>=1.4
   - rich
-  - scikit-learn
-  - psutil
-  - pytest
-  - pytest-qt
+  - safetensors
+  - scipy
+  - shapely>=2.1
+  - timm=1.0
+  - tqdm
+  # tools
   - hypothesis
-  - ruff
-  - mypy
+  - mypy=1.20
   - pip
+  - psutil
+  - pytest=9
+  - pytest-qt=4
+  - ruff=0.16
+  - scikit-learn
+  - segmentation-models-pytorch
+  - setuptools>=77

@@ -1,0 +1,58 @@
+"""The dock: three tabs around one session."""
+
+from __future__ import annotations
+
+from html import escape
+
+from qgis.core import Qgis
+from qgis.gui import QgisInterface, QgsDockWidget
+from qgis.PyQt.QtCore import QSize
+from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+
+from ..engine.process import log
+from ..session import Session
+from .domains_tab import DomainsTab
+from .forgetting_tab import ForgettingTab
+from .job_bar import JobBar
+from .map_tab import MapTab
+from .model_bar import ModelBar
+from .widgets import scrolling
+
+WIDTH = 56  # in characters
+MESSAGE_SECONDS = {Qgis.MessageLevel.Critical: 0, Qgis.MessageLevel.Warning: 15}  # 0: until closed
+
+
+class Dock(QgsDockWidget):
+    def __init__(self, iface: QgisInterface) -> None:
+        super().__init__("Landlore", iface.mainWindow())
+        self.setObjectName("LandloreDock")
+        self._iface = iface
+        self.session = Session(self)
+        self.model_bar, self.job_bar = ModelBar(self.session), JobBar(self.session)
+        self.domains = DomainsTab(self.session)
+        self.map = MapTab(self.session, iface.mapCanvas())
+        self.forgetting = ForgettingTab(self.session)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(scrolling(self.domains), "Domains")
+        self.tabs.addTab(scrolling(self.map), "Map")
+        self.tabs.addTab(scrolling(self.forgetting), "Forgetting")
+        content = _Content()
+        column = QVBoxLayout(content)
+        column.setContentsMargins(4, 4, 4, 4)
+        for widget in (self.model_bar, self.tabs, self.job_bar):
+            column.addWidget(widget)
+        self.setWidget(content)
+
+        self.domains.learnt.connect(self.map.offer)
+        self.session.said.connect(self._say)
+        self.session.follow_project()
+
+    def _say(self, message: str, level: Qgis.MessageLevel) -> None:
+        log(message)
+        text = escape(message, quote=False)  # the message bar shows HTML
+        self._iface.messageBar().pushMessage("Landlore", text, level, MESSAGE_SECONDS.get(level, 5))
+
+
+class _Content(QWidget):
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH * self.fontMetrics().averageCharWidth(), super().sizeHint().height())

@@ -1,0 +1,148 @@
+"""Choosing one raster layer, or several: images of one domain, or bands of one image."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qgis.core import Qgis, QgsProject, QgsRasterLayer
+from qgis.gui import QgsMapLayerComboBox
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QAbstractItemView,
+    QCheckBox,
+    QDialog,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..bundled.landlore.names import natural_key
+from ..layers.maps import is_map
+from ..layers.rasters import FILE_PROVIDER
+from .widgets import note, ok_and_cancel, shrinkable
+
+LAYER_ID = Qt.ItemDataRole.UserRole
+
+
+def imagery_layers() -> list[QgsRasterLayer]:
+    """The project's raster files, with numbers in their natural order: B2, B8, B10."""
+    layers = [
+        layer
+        for layer in QgsProject.instance().mapLayers().values()
+        if isinstance(layer, QgsRasterLayer) and layer.providerType() == FILE_PROVIDER
+    ]
+    return sorted((la for la in layers if not is_map(la)), key=lambda la: natural_key(la.name()))
+
+
+def hide_unusable_rasters(combo: QgsMapLayerComboBox) -> None:
+    usable = imagery_layers()
+    layers = QgsProject.instance().mapLayers().values()
+    combo.setExceptedLayerList(
+        [layer for layer in layers if isinstance(layer, QgsRasterLayer) and layer not in usable]
+    )
+
+
+class ImageryPicker(QWidget):
+    changed = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.combo = shrinkable(QgsMapLayerComboBox())
+        self.combo.setFilters(Qgis.LayerFilter.RasterLayer)
+        self.several = QToolButton()
+        self.several.setText("…")
+        self.several.setAccessibleName("Choose several layers")
+        self.several.setToolTip("Choose several layers: images, or one file for each band")
+        self.setFocusProxy(self.combo)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.combo)
+        row.addWidget(self.several)
+        self._chosen: list[str] = []  # ids, behind the combo's extra last entry
+        self._stack = False
+
+        self.combo.currentIndexChanged.connect(self._announce)
+        self.several.clicked.connect(self._ask_for_several)
+        QgsProject.instance().layersAdded.connect(self._hide_unusable)
+        QgsProject.instance().layersRemoved.connect(self._forget_removed)
+        self._hide_unusable()
+
+    @property
+    def stack(self) -> bool:
+        return self._stack and len(self.layers()) > 1
+
+    def layers(self) -> list[QgsRasterLayer]:
+        if self.combo.currentLayer() is not None:
+            return [self.combo.currentLayer()]
+        return [la for la in map(QgsProject.instance().mapLayer, self._chosen) if la is not None]
+
+    def choose(self, layers: Sequence[QgsRasterLayer], stack: bool = False) -> None:
+        several = len(layers) > 1
+        self._chosen, self._stack = [layer.id() for layer in layers] if several else [], stack
+        what = "bands of one image" if stack else "images"
+        self.combo.setAdditionalItems([f"{len(layers)} {what}"] if several else [])
+        if several:
+            self.combo.setCurrentIndex(self.combo.count() - 1)
+        elif layers:
+            self.combo.setLayer(layers[0])
+        self.changed.emit()
+
+    def _announce(self) -> None:
+        self.changed.emit()
+
+    def _hide_unusable(self) -> None:
+        hide_unusable_rasters(self.combo)
+
+    def _forget_removed(self, removed: Sequence[str]) -> None:
+        self._hide_unusable()
+        if set(removed) & set(self._chosen):
+            self.choose([])
+
+    def _ask_for_several(self) -> None:
+        dialog = LayersDialog(self, self.layers(), self.stack)
+        dialog.accepted.connect(lambda: self.choose(dialog.layers(), dialog.stack.isChecked()))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+
+class LayersDialog(QDialog):
+    def __init__(self, parent: QWidget, chosen: Sequence[QgsRasterLayer], stack: bool) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Choose imagery")
+        self.list = QListWidget()
+        self.list.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
+        self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        ticked = list(chosen) if len(chosen) > 1 else []
+        for layer in [*ticked, *(la for la in imagery_layers() if la not in ticked)]:
+            item = QListWidgetItem(layer.name(), self.list)
+            item.setData(LAYER_ID, layer.id())
+            item.setCheckState(
+                Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
+            )
+        self.stack = QCheckBox("These are the bands of one image, in this order")
+        self.stack.setChecked(stack)
+        column = QVBoxLayout(self)
+        hint = note("Tick the layers; select several to tick them at once. Drag to reorder.")
+        for widget in (hint, self.list, self.stack, ok_and_cancel(self)):
+            column.addWidget(widget)
+        self.list.itemChanged.connect(self._follow_tick)
+
+    def layers(self) -> list[QgsRasterLayer]:
+        items = (self.list.item(row) for row in range(self.list.count()))
+        ids = (item.data(LAYER_ID) for item in items if item.checkState() == Qt.CheckState.Checked)
+        return [layer for layer in map(QgsProject.instance().mapLayer, ids) if layer is not None]
+
+    def _follow_tick(self, ticked: QListWidgetItem) -> None:
+        if ticked.isSelected():
+            for item in self.list.selectedItems():
+                item.setCheckState(ticked.checkState())
+        layers = self.layers()
+        like_bands = all(la.bandCount() == 1 and _same_ground(la, layers[0]) for la in layers)
+        self.stack.setChecked(len(layers) > 1 and like_bands)
+
+
+def _same_ground(layer: QgsRasterLayer, other: QgsRasterLayer) -> bool:
+    return layer.extent().intersect(other.extent()).area() > 0.9 * layer.extent().area()

@@ -1,0 +1,144 @@
+"""Small widgets that several tabs use. Names from users stay plain text in all of them."""
+
+from __future__ import annotations
+
+from html import escape
+
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsScrollArea
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QColor, QIcon, QPixmap
+from qgis.PyQt.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QFrame,
+    QHeaderView,
+    QLabel,
+    QSizePolicy,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from ..bundled.landlore.tables import Table
+
+MAX_VISIBLE_ROWS = 12
+MAX_NAME_WIDTH = 22  # in characters
+SWATCH_SIDE = 12
+
+
+def note(text: str = "", bold: bool = False) -> QLabel:
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    font = label.font()
+    font.setBold(bold)
+    label.setFont(font)
+    return label
+
+
+def tooltip(text: str) -> str:
+    return "<qt>" + escape(text).replace("\n", "<br>") + "</qt>"
+
+
+def swatch(colour: str) -> QIcon:
+    pixmap = QPixmap(SWATCH_SIDE, SWATCH_SIDE)
+    pixmap.fill(QColor(colour))
+    return QIcon(pixmap)
+
+
+def shrinkable(combo: QComboBox) -> QComboBox:
+    """Long names must not widen the dock."""
+    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    combo.setMinimumContentsLength(6)
+    combo.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return combo
+
+
+def form(parent: QWidget | None = None) -> QFormLayout:
+    layout = QFormLayout(parent)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return layout
+
+
+def advanced_box() -> QgsCollapsibleGroupBoxBasic:
+    box = QgsCollapsibleGroupBoxBasic("Advanced")
+    form(box)
+    return box
+
+
+def ok_and_cancel(dialog: QDialog) -> QDialogButtonBox:
+    kinds = QDialogButtonBox.StandardButton
+    buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons
+
+
+def scrolling(content: QWidget) -> QgsScrollArea:
+    area = QgsScrollArea()
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(content)
+    return area
+
+
+class TableView(QTableWidget):
+    """A read-only table as tall as its rows, whose first column names them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setTabKeyNavigation(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setMinimumSectionSize(0)
+        self.verticalHeader().setDefaultSectionSize(round(self.fontMetrics().height() * 1.5))
+        self.horizontalHeader().setMinimumSectionSize(0)
+        self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
+        self._name_width = 0
+
+    def show_table(self, table: Table) -> None:
+        self.clear()
+        self.setAccessibleName(table.title)
+        self.setColumnCount(len(table.header))
+        self.setRowCount(len(table.rows))
+        self.setHorizontalHeaderLabels(table.header)
+        for row, cells in enumerate(table.rows):
+            for column, text in enumerate(cells):
+                item = QTableWidgetItem(text)
+                if column:
+                    item.setTextAlignment(
+                        Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                    )
+                else:
+                    item.setToolTip(tooltip(text))
+                self.setItem(row, column, item)
+        self.fit()
+
+    def fit(self) -> None:
+        self.resizeColumnsToContents()
+        widest = MAX_NAME_WIDTH * self.fontMetrics().averageCharWidth()
+        self._name_width = min(self.columnWidth(0), widest)
+        self._fit_width()
+        self._fit_height()
+
+    def resizeEvent(self, event: object) -> None:
+        super().resizeEvent(event)
+        self._fit_width()
+
+    def _fit_width(self) -> None:
+        others = sum(self.columnWidth(column) for column in range(1, self.columnCount()))
+        self.setColumnWidth(0, max(self._name_width, self.viewport().width() - others))
+
+    def _fit_height(self) -> None:
+        rows = min(self.rowCount(), MAX_VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()
+        bar = self.horizontalScrollBar()
+        below = bar.sizeHint().height() if bar.maximum() else 0
+        header = self.horizontalHeader().sizeHint().height()
+        self.setFixedHeight(header + rows + below + 2 * self.frameWidth())

@@ -1,0 +1,23 @@
+"""The files that stand for QGIS's layers during one job."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Handover:
+    folder: Path  # removed when the job ends
+    cancelled: Callable[[], bool]
+    names: dict[str, str] = field(default_factory=dict)  # layer names, by path
+
+    def new_file(self, file_name: str, layer_name: str) -> str:
+        path = self.folder / str(len(self.names)) / file_name
+        path.parent.mkdir()
+        return self.existing_file(str(path), layer_name)
+
+    def existing_file(self, path: str, layer_name: str) -> str:
+        self.names[path] = layer_name
+        return path

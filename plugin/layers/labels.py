@@ -1,0 +1,100 @@
+"""Vector labels as a file. The layer's own would lack its unsaved edits, filter and joins."""
+
+from __future__ import annotations
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsProject,
+    QgsVariantUtils,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+)
+from qgis.PyQt.QtCore import QMetaType
+
+from ..bundled.landlore.errors import Cancelled, InputError
+from .handover import Handover
+
+KEY_COLUMN = "landlore_fid"  # so that the class field may be called "fid"
+CLASS_WORDS = ("class", "label", "cover", "lulc", "type")
+
+
+class VectorInput:
+    """Taken on the main thread; `hand_over` then needs no layer."""
+
+    def __init__(self, layer: QgsVectorLayer, field: str) -> None:
+        if not layer.isValid():
+            raise InputError(f"The layer '{layer.name()}' cannot be read. Repair its data source.")
+        if layer.fields().lookupField(field) < 0:
+            raise InputError(
+                f"The layer '{layer.name()}' has no class field. Add a field that holds each "
+                "feature's class, and choose it."
+            )
+        self._name, self._field, self._crs = layer.name(), field, layer.crs()
+        self._features = QgsVectorLayerFeatureSource(layer)
+        self._request = QgsFeatureRequest().setSubsetOfAttributes([field], layer.fields())
+        self._context = QgsProject.instance().transformContext()
+
+    def hand_over(self, handover: Handover) -> str:
+        path = handover.new_file("labels.gpkg", self._name)
+        fields = QgsFields()
+        fields.append(QgsField(self._field, QMetaType.Type.QString))
+        options = QgsVectorFileWriter.SaveVectorOptions()
+        options.driverName = "GPKG"
+        options.layerOptions = ["SPATIAL_INDEX=NO", f"FID={KEY_COLUMN}"]
+        writer = QgsVectorFileWriter.create(
+            path, fields, Qgis.WkbType.Unknown, self._crs, self._context, options
+        )
+        try:
+            for feature in self._features.getFeatures(self._request):
+                if handover.cancelled():
+                    raise Cancelled
+                if not writer.addFeature(self._label(feature, fields)):
+                    raise InputError(
+                        f"The labels '{self._name}' could not be copied for the engine "
+                        f"({writer.errorMessage()}). Check the free space for temporary files."
+                    )
+        finally:
+            del writer  # closes the file
+        return path
+
+    def _label(self, feature: QgsFeature, fields: QgsFields) -> QgsFeature:
+        label, value, geometry = QgsFeature(fields), feature[self._field], feature.geometry()
+        if value is not None and not QgsVariantUtils.isNull(value):
+            label[0] = str(value)
+        if not geometry.isNull():
+            geometry.convertToStraightSegment()
+            label.setGeometry(geometry)
+        return label
+
+
+def value_map_names(layer: QgsVectorLayer, field: str) -> dict[str, str] | None:
+    """The names that a field's value map shows, for the values that the layer holds."""
+    index = layer.fields().lookupField(field)
+    setup = layer.editorWidgetSetup(index)
+    if setup.type() != "ValueMap":
+        return None
+    entries = setup.config().get("map", [])
+    entries = [entries] if isinstance(entries, dict) else entries
+    shown = {str(value): name for entry in entries for name, value in entry.items()}
+    values = (v for v in layer.uniqueValues(index) if not QgsVariantUtils.isNull(v))
+    texts = (str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values)
+    return {text: shown.get(text, text) for text in texts if text.strip()}
+
+
+def likely_class_field(layer: QgsVectorLayer) -> str:
+    """The field that the layer is coloured by, else one named like a class, else one of text."""
+    renderer = layer.renderer()
+    styled = renderer.classAttribute() if isinstance(renderer, QgsCategorizedSymbolRenderer) else ""
+
+    def rank(field: QgsField) -> tuple[bool, ...]:
+        name = field.name().lower()
+        named = any(word in name for word in CLASS_WORDS)
+        return field.name() == styled, named, not field.isNumeric(), name not in ("fid", "id")
+
+    return max(layer.fields(), key=rank).name() if layer.fields().count() else ""

@@ -1,0 +1,124 @@
+"""Raster layers as files that the engine sees the way QGIS shows them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsMultiBandColorRenderer,
+    QgsPalettedRasterRenderer,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+)
+
+from ..bundled.landlore.errors import InputError
+from .handover import Handover
+
+FILE_PROVIDER = "gdal"
+QGIS_DEFAULT_BANDS = (1, 2, 3)
+
+
+@dataclass(frozen=True)
+class RasterInput:
+    """Taken on the main thread; `hand_over` then needs no layer."""
+
+    name: str
+    source: str
+    crs: str | None  # only if the user assigned one that the file lacks
+    nodata: float | None  # only if the user added one
+    extent: tuple[float, float, float, float]
+
+    @classmethod
+    def of(cls, layer: QgsRasterLayer) -> RasterInput:
+        if not layer.isValid():
+            raise InputError(f"The layer '{layer.name()}' cannot be read. Repair its data source.")
+        if layer.providerType() != FILE_PROVIDER:
+            raise InputError(
+                f"The layer '{layer.name()}' is not a file. Export it as a GeoTIFF and use that."
+            )
+        registry, provider = QgsProviderRegistry.instance(), layer.dataProvider()
+        parts = registry.decodeUri(FILE_PROVIDER, layer.source())
+        parts.pop("openOptions", None)
+        assigned = layer.crs().isValid() and layer.crs() != provider.crs()
+        added = [r.min() for r in provider.userNoDataValues(1) if r.min() == r.max()]
+        box = layer.extent()
+        return cls(
+            layer.name(),
+            registry.encodeUri(FILE_PROVIDER, parts),
+            _wkt(layer.crs()) if assigned else None,
+            added[0] if added else None,
+            (box.xMinimum(), box.yMaximum(), box.xMaximum(), box.yMinimum()),
+        )
+
+    def hand_over(self, handover: Handover) -> str:
+        """The layer's own file, or a VRT of it where QGIS knows more than the file does."""
+        try:
+            with gdal.ExceptionMgr():
+                return self._as_qgis_shows_it(gdal.Open(self.source), handover)
+        except RuntimeError as error:
+            raise InputError(
+                f"The layer '{self.name}' cannot be read ({error}). Repair its data source."
+            ) from error
+
+    def _as_qgis_shows_it(self, dataset: Any, handover: Handover) -> str:
+        placed = dataset.GetGeoTransform(can_return_null=True) is not None
+        if placed and self.crs is None and self.nodata is None:
+            return handover.existing_file(self.source, self.name)
+        path = handover.new_file(f"{Path(self.source).stem}.vrt", self.name)
+        if not placed and (dataset.GetGCPCount() or dataset.GetMetadata("RPC")):
+            gdal.Warp(
+                path, dataset, format="VRT", dstAlpha=True, srcNodata=self.nodata
+            ).FlushCache()
+            return path
+        bounds = None if placed else self.extent
+        options: dict[str, Any] = {"outputSRS": self.crs, "outputBounds": bounds}
+        if self.nodata is not None and dataset.GetRasterBand(1).GetNoDataValue() is not None:
+            # A band has one nodata value, so the user's is turned into the file's own.
+            own = dataset.GetRasterBand(1).GetNoDataValue()
+            merged = handover.new_file("merged.vrt", self.name)
+            dataset = gdal.BuildVRT(merged, [self.source], srcNodata=self.nodata, VRTNodata=own)
+            dataset.FlushCache()
+        else:
+            options["noData"] = self.nodata
+        gdal.Translate(path, dataset, format="VRT", **options).FlushCache()
+        return path
+
+
+def _wkt(crs: QgsCoordinateReferenceSystem) -> str:
+    return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal)
+
+
+def chosen_colour_bands(layer: QgsRasterLayer) -> list[int] | None:
+    """The bands shown as red, green and blue, if the user chose them."""
+    renderer = layer.renderer()
+    if not isinstance(renderer, QgsMultiBandColorRenderer):
+        return None
+    bands = (renderer.redBand(), renderer.greenBand(), renderer.blueBand())
+    # The engine counts no alpha band, and three bands are seen whole in any case.
+    if bands == QGIS_DEFAULT_BANDS or min(bands) < 1 or layer.bandCount() <= 3:
+        return None
+    return list(bands)
+
+
+def palette_names(layer: QgsRasterLayer) -> dict[str, str] | None:
+    """The class names in a label raster's legend, if any is more than its number."""
+    renderer = layer.renderer()
+    if not isinstance(renderer, QgsPalettedRasterRenderer):
+        return None
+    names = {f"{c.value:.0f}": c.label.strip() or f"{c.value:.0f}" for c in renderer.classes()}
+    return names if any(value != name for value, name in names.items()) else None
+
+
+def shared_name(names: Sequence[str]) -> str:
+    """What to call several layers: "LT05" for "LT05_B1" and "LT05_B2"."""
+    if len(set(names)) == 1:
+        return names[0]
+    return re.sub(r"[\W_]+[^\W_]*$", "", os.path.commonprefix(names)) or names[0]

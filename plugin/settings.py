@@ -1,0 +1,72 @@
+"""What the plugin remembers: in the user's profile, and in the project."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, fields
+from itertools import count
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsProject, QgsSettings
+
+GROUP = "landlore"
+MODEL_SUFFIX = ".landlore"
+RECENT_MODELS = 8
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    python: str = ""
+    device: str = "auto"
+    backbone: str = ""
+
+    @classmethod
+    def load(cls) -> EngineSettings:
+        stored = QgsSettings()
+        return cls(*(stored.value(f"{GROUP}/{f.name}", f.default, type=str) for f in fields(cls)))
+
+    def save(self) -> None:
+        for name, value in asdict(self).items():
+            QgsSettings().setValue(f"{GROUP}/{name}", value)
+
+
+def recent_models() -> list[Path]:
+    paths = map(Path, QgsSettings().value(f"{GROUP}/recent", [], type=list))
+    return [path for path in paths if is_model(path)]
+
+
+def note_recent(model: Path) -> None:
+    paths = list(dict.fromkeys([model, *recent_models()]))[:RECENT_MODELS]
+    QgsSettings().setValue(f"{GROUP}/recent", [str(path) for path in paths])
+
+
+def is_model(folder: Path) -> bool:
+    return (folder / "manifest.json").is_file()
+
+
+def project_model() -> Path | None:
+    """The project's model: where it lies relative to the project, or else where it was."""
+    project = QgsProject.instance()
+    absolute = project.readEntry(GROUP, "model")[0]
+    if not absolute:
+        return None
+    beside = Path(project.readPath(project.readEntry(GROUP, "model_relative")[0]))
+    return beside if beside.is_absolute() and is_model(beside) else Path(absolute)
+
+
+def set_project_model(model: Path) -> None:
+    project = QgsProject.instance()
+    project.writeEntry(GROUP, "model", str(model))
+    project.writeEntry(GROUP, "model_relative", project.writePath(model.as_posix()))
+
+
+def default_model() -> Path:
+    """An unused folder beside the project, or in the profile while the project is unsaved."""
+    project = QgsProject.instance()
+    home = project.homePath() or Path(QgsApplication.qgisSettingsDirPath()) / GROUP
+    return unused_path(Path(home), project.baseName() or "untitled", MODEL_SUFFIX)
+
+
+def unused_path(folder: Path, stem: str, suffix: str, taken: Collection[object] = ()) -> Path:
+    paths = (folder / f"{stem}{f' {n}' if n > 1 else ''}{suffix}" for n in count(1))
+    return next(path for path in paths if path not in taken and not path.exists())

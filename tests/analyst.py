@@ -1,0 +1,109 @@
+"""Drives the dock with clicks. QGIS's widgets are real; only the main window is ours."""
+
+from qgis.core import Qgis, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.gui import QgsLayerTreeMapCanvasBridge, QgsMapCanvas, QgsMessageBar
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QMainWindow
+
+JOB_MS = 120_000
+
+
+class Desktop:
+    """The part of QgisInterface that the plugin uses."""
+
+    def __init__(self):
+        self.window = QMainWindow()
+        self.canvas, self.bar = QgsMapCanvas(self.window), QgsMessageBar(self.window)
+        root = QgsProject.instance().layerTreeRoot()
+        self.bridge = QgsLayerTreeMapCanvasBridge(root, self.canvas, self.window)
+        self.bridge.setAutoSetupOnFirstLayer(False)
+        self.window.setCentralWidget(self.canvas)
+        self.window.resize(1100, 800)
+        self.window.show()
+        self.toolbar, self.menu = self.window.addToolBar("Plugins"), []
+        self.mainWindow, self.mapCanvas = lambda: self.window, lambda: self.canvas
+        self.messageBar = lambda: self.bar
+        self.addToolBarIcon = self.toolbar.addAction
+        self.removeToolBarIcon = self.toolbar.removeAction
+        self.addDockWidget = self.window.addDockWidget
+        self.removeDockWidget = self.window.removeDockWidget
+        self.addPluginToRasterMenu = lambda _, action: self.menu.append(action)
+        self.removePluginRasterMenu = lambda _, action: self.menu.remove(action)
+
+
+class Analyst:
+    def __init__(self, qtbot, desktop, plugin):
+        self.qtbot, self.desktop, self.plugin = qtbot, desktop, plugin
+        plugin.initGui()
+        self.click(desktop.toolbar.widgetForAction(plugin.action))
+        self.dock, self.session = plugin.dock, plugin.dock.session
+
+    def click(self, button):
+        assert button.isEnabled()
+        self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def wait(self):
+        self.qtbot.waitUntil(lambda: self.session.idle, timeout=JOB_MS)
+
+    def errors(self):
+        items = self.desktop.bar.items()
+        errors = [item.text() for item in items if item.level() == Qgis.MessageLevel.Critical]
+        self.desktop.bar.clearWidgets()
+        return errors
+
+    def finish(self):
+        self.wait()
+        assert not self.errors()
+
+    def raster(self, path, name=None):
+        return QgsProject.instance().addMapLayer(QgsRasterLayer(str(path), name or path.stem))
+
+    def vector(self, source, name="labels", provider="ogr"):
+        return QgsProject.instance().addMapLayer(QgsVectorLayer(str(source), name, provider))
+
+    def choose_several(self, picker, layers):
+        self.click(picker.several)
+        (dialog,) = (d for d in picker.children() if hasattr(d, "stack") and d.isVisible())
+        for layer in layers:
+            (item,) = dialog.list.findItems(layer.name(), Qt.MatchFlag.MatchExactly)
+            item.setCheckState(Qt.CheckState.Checked)
+        dialog.accept()
+
+    def start_adding(self, name, imagery, labels, field=None):
+        tab = self.dock.domains
+        self.dock.tabs.setCurrentIndex(0)
+        if isinstance(imagery, list):
+            self.choose_several(tab.imagery, imagery)
+        else:
+            tab.imagery.combo.setLayer(imagery)
+        tab.labels.setLayer(labels)
+        if field:
+            tab.field.setField(field)
+        tab.name.setText(name)
+        self.click(tab.add)
+
+    def add(self, *choices):
+        self.start_adding(*choices)
+        self.finish()
+        return self.session.report["domains"][-1]
+
+    def look_at(self, layer, extent=None, crs=None):
+        canvas = self.desktop.canvas
+        canvas.setDestinationCrs(crs or layer.crs())
+        canvas.setExtent(
+            canvas.mapSettings().layerExtentToOutputExtent(layer, extent or layer.extent())
+        )
+
+    def segment(self):
+        """Click the button, and give the layer that it adds."""
+        self.dock.tabs.setCurrentIndex(1)
+        self.click(self.dock.map.segment)
+        self.finish()
+        return QgsProject.instance().layerTreeRoot().findLayers()[0].layer()
+
+
+def cells(table):
+    columns = range(table.columnCount())
+    return [
+        [table.item(row, column).text() for column in columns] for row in range(table.rowCount())
+    ]
