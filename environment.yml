@@ -7,6 +7,7 @@ dependencies:
   - python=3.12
   - qgis=3.44
   - sqlite>=3.51
+  - libopenblas # the qgis program links to it without depending on it
   # the engine
   - affine>=3
   - filelock

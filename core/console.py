@@ -68,7 +68,7 @@ class Terminal:
             self._out.rule(Text(domain["name"]), align="left")
             self._show_domain(domain)
         self._table(tables.step_table(result))
-        self._line(tables.verdict(result))
+        self._line(f"{tables.verdict(result)} {result['remark']}")
 
     def _show_domain(self, domain: Any) -> None:
         self._line(f"{tables.summary(domain)} {domain['basis']}")

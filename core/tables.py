@@ -56,7 +56,7 @@ def verdict(report: Report) -> str:
         return "Add another domain to see whether the model forgets this one."
     loss, name = max(losses)
     if loss < NOTICEABLE:
-        return f"Nothing forgotten: no domain scores below its best. {report['remark']}"
+        return "Nothing forgotten: no domain scores below its best."
     return (
         f"Earlier domains have lost {percent(report['steps'][-1]['forgetting'])} points on "
         f"average since their best; '{name}' lost most, {percent(loss)}."

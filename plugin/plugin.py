@@ -16,6 +16,7 @@ from . import settings
 if TYPE_CHECKING:
     from .dock.dock import Dock
 
+DOCK_WIDTH = 26  # in heights of a line of text
 MENU = "&Landlore"
 ICON = Path(__file__).parent / "resources" / "icon.svg"
 
@@ -56,6 +57,10 @@ class LandlorePlugin:
 
             self.dock = Dock(self._iface)
             self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+            window = self._iface.mainWindow()
+            if not window.restoreDockWidget(self.dock):
+                width = DOCK_WIDTH * self.dock.fontMetrics().height()
+                window.resizeDocks([self.dock], [width], Qt.Orientation.Horizontal)
             self.dock.visibilityChanged.connect(self.action.setChecked)
         self.dock.setUserVisible(visible)
         self.action.setChecked(visible)

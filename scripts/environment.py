@@ -44,9 +44,9 @@ def run(command: Sequence[str]) -> int:
     variables = {
         **{k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")},
         "PYTHONNOUSERSITE": "1",
+        "PIP_ROOT_USER_ACTION": "ignore",
     }
-    wanted = RECIPE.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)
-    stamp = hashlib.sha256(wanted).hexdigest()
+    stamp = hashlib.sha256(RECIPE.read_bytes() + os.fsencode(ROOT)).hexdigest()
     if not STAMP.exists() or STAMP.read_text() != stamp:
         print(f"Building the environment in {PREFIX}: about 5 GB, and a few minutes.", flush=True)
         shutil.rmtree(PREFIX, ignore_errors=True)

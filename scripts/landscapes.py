@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import geopandas
 import numpy as np
 import rasterio
+import rasterio.features
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
@@ -56,6 +57,13 @@ class Landscape:
         shapes = shapely.buffer(points, radius * self.transform.a, quad_segs=2)
         names = [self.names[self.truth[middle]] for middle in middles]
         return geopandas.GeoDataFrame({"cover": names}, geometry=shapes, crs=CRS)
+
+    def outlines(self) -> geopandas.GeoDataFrame:
+        """Every third parcel, whole."""
+        chosen = self.parcels // len(self.names) % 3 == 0
+        traced = rasterio.features.shapes(self.truth.astype("uint8"), chosen, 4, self.transform)
+        rows = [(self.names[int(index)], shapely.geometry.shape(shape)) for shape, index in traced]
+        return geopandas.GeoDataFrame(rows, columns=["cover", "geometry"], crs=CRS)
 
 
 def generate(

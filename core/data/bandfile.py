@@ -1,6 +1,8 @@
 """One raster file of an image: which of its bands are data, and which pixels are empty."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -66,7 +68,10 @@ class BandFile:
     ) -> NDArray[np.float32]:
         where: dict[str, Any] = {"window": window, "out_shape": shape}
         resampling = self._resampling(shrinking=window.width > shape[1])
-        values = source.read(self.indexes, out_dtype="float32", resampling=resampling, **where)
+        # A VRT's bands may differ in type, and rasterio reads one type at a time.
+        runs = groupby(self.indexes, lambda index: source.dtypes[index - 1])
+        read = partial(source.read, out_dtype="float32", resampling=resampling, **where)
+        values = np.concatenate([read(list(indexes)) for _, indexes in runs])
         flags = source.mask_flag_enums[self.indexes[0] - 1]
         # GDAL derives masks from any band tagged alpha, also one that holds near infrared.
         if MaskFlags.alpha not in flags:

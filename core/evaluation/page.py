@@ -20,7 +20,7 @@ def report_page(report: Report, title: str) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f"{_tag('title', title)}<style>{STYLE}</style>",
         _tag("h1", title),
-        _tag("p", verdict(report)),
+        _tag("p", f"{verdict(report)} {report['remark']}"),
         _table(domain_table(report)),
         _table(step_table(report)),
     ]

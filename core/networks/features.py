@@ -2,8 +2,6 @@
 
 import copy
 import hashlib
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -20,6 +18,7 @@ from ..errors import InputError
 from ..parallel import MAX_WORKERS, core_count, ordered_map
 from ..progress import Reporter
 from .backbone import FEATURES, GRID_SIDE, PatchFeatures
+from .cache import TensorCache
 from .device import Device, candidates
 from .weights import Weights
 
@@ -27,7 +26,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CACHE_BYTES = 256 * 2**20
-CACHED_TILES = CACHE_BYTES // (GRID_SIDE**2 * FEATURES * 2)
 ACCELERATOR_FEEDERS = 3
 MAX_RELATIVE_ERROR = 0.1  # half precision stays well below this; a broken driver does not
 
@@ -38,26 +36,20 @@ class Features:
         self.backend = f"torch {device.kind} {device.dtype}"
         self._network = network.to(device.kind, device.dtype)
         # Keyed by the pixels, so a changed file can never be served stale features.
-        self._cache: OrderedDict[bytes, Tensor] = OrderedDict()
-        self._lock = threading.Lock()
+        self._cache = TensorCache((GRID_SIDE**2, FEATURES), CACHE_BYTES, device.kind)
 
     def extract(self, views: NDArray[np.uint8]) -> Tensor:
         """Deep features [tile, GRID_SIDE ** 2, FEATURES] on the device, of [tile, RGB, y, x]."""
         keys = [hashlib.sha256(np.ascontiguousarray(view)).digest() for view in views]
-        with self._lock:
-            found = {key: self._cache[key] for key in keys if key in self._cache}
+        found = {key: known for key in keys if (known := self._cache.get(key)) is not None}
         missing = [index for index, key in enumerate(keys) if key not in found]
         for batch in _batches(missing, self.device.batch):
             # Always a full batch: kernels, and so the last bits, depend on its size.
             full = views[np.resize(batch, self.device.batch)]
-            computed = self._network(torch.from_numpy(full).to(self.device.kind))
-            found.update({keys[index]: computed[slot].half() for slot, index in enumerate(batch)})
-        with self._lock:
-            for key, features in found.items():
-                self._cache[key] = features
-                self._cache.move_to_end(key)
-            while len(self._cache) > CACHED_TILES:
-                self._cache.popitem(last=False)
+            computed = self._network(torch.from_numpy(full).to(self.device.kind)).half()
+            for slot, index in enumerate(batch):
+                found[keys[index]] = computed[slot]
+                self._cache.put(keys[index], computed[slot])
         return torch.stack([found[key] for key in keys]).float()
 
     def map(

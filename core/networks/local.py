@@ -33,16 +33,16 @@ class LocalProjection(NamedTuple):
         return LocalProjection(self.weight.to(device), self.bias.to(device))
 
     def __call__(self, bands: Tensor, valid: Tensor, pixels: Tensor | None = None) -> Tensor:
-        """[tile, UNITS, pixel] of [tile, band, y, x]; `pixels` picks some in reading order."""
-        counts = [_box_sum(valid[:, None].float(), side).clamp_(min=1) for side in SIDES]
+        """[UNITS, pixel] of [band, y, x]; `pixels` picks some in reading order."""
+        counts = [_box_sum(valid.float(), side).clamp_(min=1) for side in SIDES]
         hidden = self.bias[:, None]
         for part, weight in zip(
-            bands.split(BANDS_AT_ONCE, 1), self.weight.split(BANDS_AT_ONCE, 1), strict=True
+            bands.split(BANDS_AT_ONCE), self.weight.split(BANDS_AT_ONCE, 1), strict=True
         ):
-            statistics = _statistics(part, counts).flatten(1, 2).flatten(2)
+            statistics = _statistics(part, counts).flatten(0, 1).flatten(1)
             if pixels is not None:
-                statistics = statistics[..., pixels]
-            hidden = (weight.flatten(1) @ statistics).add_(hidden)
+                statistics = statistics[:, pixels]
+            hidden = torch.addmm(hidden, weight.flatten(1), statistics)
         return hidden.relu_()
 
 
@@ -54,7 +54,7 @@ def _statistics(bands: Tensor, counts: list[Tensor]) -> Tensor:
         mean = _box_sum(bands, side).div_(count)
         variance = _box_sum(squares, side).div_(count).addcmul_(mean, mean, value=-1)
         planes += [mean, variance.clamp_(min=0).sqrt_().mul_(TEXTURE_GAIN)]
-    return torch.stack(planes, 2)
+    return torch.stack(planes, 1)
 
 
 def _box_sum(planes: Tensor, side: int) -> Tensor:

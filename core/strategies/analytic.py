@@ -80,7 +80,7 @@ class Analytic:
         pixels, linear = PixelFeatures(self._features, local), Linear(head["weight"], head["bias"])
 
         def predict(tiles: Tiles) -> NDArray[np.float32]:
-            return pixels.scores(tiles, linear).cpu().numpy()
+            return pixels.scores(tiles, linear, domain.bands.view).cpu().numpy()
 
         return predict
 

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from ..data.classes import UNLABELLED
 from ..data.grid import TILE
 from ..data.lesson import Lesson
 from ..data.tiles import Tiles, to_tiles
 from ..networks.backbone import FEATURES, GRID_SIDE
+from ..networks.edges import interpolation, upsample_along_edges
 from ..networks.features import Features
 from ..networks.local import LocalProjection
 from ..progress import Reporter
@@ -39,18 +39,18 @@ class PixelFeatures:
         self._features = features
         self._device = features.device.kind
         self._local = local.to(self._device)
-        # [TILE, GRID_SIDE]: how much of each grid row (or column) a pixel's takes.
-        spread = functional.interpolate(torch.eye(GRID_SIDE)[None], size=TILE, mode="linear")
-        self._spread = spread[0].T.to(self._device)
+        self._spread = interpolation(GRID_SIDE, TILE, self._device)
 
-    def scores(self, tiles: Tiles, linear: Linear) -> Tensor:
-        """`linear` at every pixel. Interpolation is linear too, so only scores are upsampled."""
+    def scores(self, tiles: Tiles, linear: Linear, guide_bands: list[int]) -> Tensor:
+        """`linear` at every pixel. The deep part is applied on the grid, and then upsampled."""
         deep, local = linear.weight[:FEATURES] * DEEP_GAIN, linear.weight[FEATURES:]
+        bands, valid = self._on_device(tiles)
         scores = []
         for index, grid in enumerate(self._features.extract(tiles.view)):
             coarse = torch.addmm(linear.bias, grid, deep).T.unflatten(1, (GRID_SIDE, GRID_SIDE))
-            fine = (local.T @ self._local_of(tiles, index)).unflatten(1, (TILE, TILE))
-            scores.append(fine.add_(self._spread @ coarse @ self._spread.T))
+            smooth = upsample_along_edges(coarse, bands[index, guide_bands], valid[index])
+            fine = local.T @ self._local(bands[index], valid[index])
+            scores.append(smooth.add_(fine.view_as(smooth)))
         return torch.stack(scores)
 
     def sample(self, lesson: Lesson, views: int, reporter: Reporter, until: float) -> Sample:
@@ -63,13 +63,14 @@ class PixelFeatures:
                 _turn(torch.from_numpy(v), job[1]) for v, job in zip(tiles.view, jobs, strict=True)
             ]
             grids = self._features.extract(torch.stack(turned).numpy())
+            bands, valid = self._on_device(tiles)
             for slot, (index, view) in enumerate(jobs):
                 _, target, fold = examples[slot]
                 chance = np.random.default_rng([lesson.seed, index, view]).random(target.shape)
                 y, x = np.nonzero((target != UNLABELLED) & (chance < rates[target]))
                 grid = _turn_back(grids[slot].T.unflatten(1, (GRID_SIDE, GRID_SIDE)), view)
                 mix = (self._spread[y][:, :, None] * self._spread[x][:, None]).flatten(1)
-                local = self._local_of(tiles, slot, torch.from_numpy(y * TILE + x))
+                local = self._local(bands[slot], valid[slot], torch.from_numpy(y * TILE + x))
                 rows = torch.cat([mix @ grid.flatten(1).T * DEEP_GAIN, local.T], dim=1)
                 labels, folds = (torch.from_numpy(a[y, x]).long() for a in (target, fold))
                 yield Sample(rows.half().cpu(), labels, folds)
@@ -79,12 +80,8 @@ class PixelFeatures:
         parts = zip(*reporter.track(samples, len(jobs), "Learning", until), strict=True)
         return Sample(*(torch.cat(part) for part in parts))
 
-    def _local_of(self, tiles: Tiles, index: int, pixels: Tensor | None = None) -> Tensor:
-        bands, valid = (
-            torch.from_numpy(array[index : index + 1]).to(self._device)
-            for array in (tiles.bands, tiles.valid)
-        )
-        return self._local(bands, valid, pixels)[0]
+    def _on_device(self, tiles: Tiles) -> list[Tensor]:
+        return [torch.from_numpy(array).to(self._device) for array in (tiles.bands, tiles.valid)]
 
 
 def views_for(lesson: Lesson) -> int:

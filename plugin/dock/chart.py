@@ -23,7 +23,7 @@ DASHES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine)
 PLOT_LINES = 14  # the height without the legend, in lines of text
 MAX_LEGEND_CHARACTERS = 28
 EXPORT_WIDTH, EXPORT_SCALE = 720, 2
-X_TITLE, Y_TITLE = "Step (one for each domain added)", "Score (mIoU, %)"
+X_TITLE, Y_TITLE = "Step (domain added)", "Score (mIoU, %)"
 CENTRED = Qt.AlignmentFlag.AlignCenter
 
 

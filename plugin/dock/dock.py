@@ -6,7 +6,6 @@ from html import escape
 
 from qgis.core import Qgis
 from qgis.gui import QgisInterface, QgsDockWidget
-from qgis.PyQt.QtCore import QSize
 from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ..engine.process import log
@@ -18,7 +17,6 @@ from .map_tab import MapTab
 from .model_bar import ModelBar
 from .widgets import scrolling
 
-WIDTH = 56  # in characters
 MESSAGE_SECONDS = {Qgis.MessageLevel.Critical: 0, Qgis.MessageLevel.Warning: 15}  # 0: until closed
 
 
@@ -36,7 +34,7 @@ class Dock(QgsDockWidget):
         self.tabs.addTab(scrolling(self.domains), "Domains")
         self.tabs.addTab(scrolling(self.map), "Map")
         self.tabs.addTab(scrolling(self.forgetting), "Forgetting")
-        content = _Content()
+        content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(4, 4, 4, 4)
         for widget in (self.model_bar, self.tabs, self.job_bar):
@@ -51,8 +49,3 @@ class Dock(QgsDockWidget):
         log(message)
         text = escape(message, quote=False)  # the message bar shows HTML
         self._iface.messageBar().pushMessage("Landlore", text, level, MESSAGE_SECONDS.get(level, 5))
-
-
-class _Content(QWidget):
-    def sizeHint(self) -> QSize:
-        return QSize(WIDTH * self.fontMetrics().averageCharWidth(), super().sizeHint().height())

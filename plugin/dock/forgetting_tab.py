@@ -46,7 +46,7 @@ class ForgettingTab(QWidget):
         super().__init__()
         self._session = session
         self.empty, self.content = note(EMPTY), QWidget()
-        self.verdict, self.chart = note(bold=True), Chart()
+        self.verdict, self.chart, self.reading = note(bold=True), Chart(), note()
         self.export = QPushButton("Export chart…")
         self.steps, self.classes, self.confusion = TableView(), TableView(), ConfusionView()
         self.domain, self.basis = shrinkable(QComboBox()), note()
@@ -59,7 +59,7 @@ class ForgettingTab(QWidget):
         column = QVBoxLayout(self.content)
         column.setContentsMargins(0, 0, 0, 0)
         for part in (
-            *(self.verdict, self.chart, note(SCORE), below_chart, self.steps, note(STEPS)),
+            *(self.verdict, self.chart, self.reading, below_chart, self.steps, note(STEPS)),
             *(choice, self.basis, self.classes),
             *(note("What is mistaken for what", bold=True), self.confusion, note(CONFUSION)),
         ):
@@ -81,6 +81,7 @@ class ForgettingTab(QWidget):
         self.domain.clear()
         if report is not None:
             self.verdict.setText(tables.verdict(report))
+            self.reading.setText(f"{SCORE} {report['remark']}")
             self.chart.show_report(report)
             self.steps.show_table(tables.step_table(report))
             self.domain.addItems([domain["name"] for domain in report["domains"]])

@@ -50,7 +50,8 @@ def new_map_path(folder: Path, raster_name: str, taken: Collection[object]) -> P
 
 def add_map_layer(result: PredictResult, raster_name: str) -> QgsRasterLayer:
     mapped = result["files"][0]
-    layer = QgsRasterLayer(mapped["file"], f"Map of {raster_name} ({mapped['domain']})", "gdal")
+    by = "" if mapped["domain"] == raster_name else f" ({mapped['domain']})"
+    layer = QgsRasterLayer(mapped["file"], f"{raster_name} map{by}", "gdal")
     if not layer.isValid():
         raise InputError(f"QGIS cannot open the map '{mapped['file']}'. Check that it is there.")
     classes = [

@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 
 from helpers import Division
 from landlore.data.tiles import to_tiles
+from landlore.networks.edges import upsample_along_edges
 from landlore.networks.local import SIDES, LocalProjection, _box_sum
 from landlore.strategies.pixels import PixelFeatures, _turn, _turn_back
 from landlore.strategies.ridge import Linear, Sums
@@ -33,9 +34,9 @@ def test_box_sums(side):
 
 
 def test_empty_neighbours_do_not_change_local_features():
-    valid = torch.ones(1, 16, 16, dtype=torch.bool)
-    valid[:, :, 8:] = False
-    hidden = LocalProjection.random(20, seed=0)(torch.full((1, 20, 16, 16), 2.0) * valid, valid)[0]
+    valid = torch.ones(16, 16, dtype=torch.bool)
+    valid[:, 8:] = False
+    hidden = LocalProjection.random(20, seed=0)(torch.full((20, 16, 16), 2.0) * valid, valid)
     inside = hidden[:, valid.flatten()]
     assert torch.allclose(inside, inside[:, :1], atol=1e-4)
 
@@ -46,13 +47,29 @@ def test_there_are_eight_views_and_each_turns_back():
     assert all(_turn_back(_turn(planes, view), view).equal(planes) for view in range(8))
 
 
-def test_mapping_scores_the_same_features_that_learning_samples(radar, features, reporter):
+def test_upsampled_scores_change_where_the_image_does():
+    guide, scores = torch.zeros(3, 256, 256), torch.zeros(1, 16, 16)
+    guide[1, :, 132:], scores[..., 8:] = 2, 1
+    valid = torch.ones(256, 256, dtype=torch.bool)
+    row = upsample_along_edges(scores, guide, valid)[0, 100]
+    assert row.diff().argmax() == 131
+    assert row.diff().max() > 0.5
+    assert row[[0, -1]].tolist() == pytest.approx([0, 1], abs=1e-4)
+
+
+def test_mapping_scores_the_same_features_that_learning_samples(
+    radar, features, reporter, monkeypatch
+):
+    def bilinear(scores, *_):
+        return torch.nn.functional.interpolate(scores[None], size=256, mode="bilinear")[0]
+
+    monkeypatch.setattr("landlore.strategies.pixels.upsample_along_edges", bilinear)
     division = Division(radar.image, radar.labels, holdout=0)
     (example,) = division.examples
     pixels = PixelFeatures(features, LocalProjection.random(2, seed=0))
     sample = pixels.sample(division.prepared.lesson, 1, reporter, 1)
     weight = torch.randn(sample.rows.shape[1], 3, generator=torch.Generator().manual_seed(0))
     linear = Linear(weight / 40, torch.arange(3.0))
-    scores = pixels.scores(to_tiles([example.patch], division.domain.bands), linear)[0]
+    scores = pixels.scores(to_tiles([example.patch], division.domain.bands), linear, [0, 1, 1])[0]
     rows, columns = np.nonzero(example.target >= 0)
     assert torch.allclose(scores[:, rows, columns].T, linear(sample.rows.float()), atol=0.02)

@@ -11,6 +11,7 @@ from helpers import map_of, run_json
 from landlore import InputError, LandloreWarning, Model
 from landlore.networks import device, features
 from landlore.networks.backbone import PatchFeatures
+from landlore.networks.cache import TensorCache
 from landlore.networks.weights import FILE, REPOSITORY, REVISION
 
 
@@ -119,3 +120,12 @@ def test_a_gpu_agrees_with_the_cpu(aerial, tmp_path):
     assert model.add(domain="a", image=aerial.image, labels=aerial.labels)["device"] != "CPU"
     on_cpu = map_of(model, aerial.image, tmp_path, device="cpu")
     assert (map_of(model, aerial.image, tmp_path) == on_cpu).mean() > 0.97
+
+
+def test_the_cache_drops_what_was_used_longest_ago():
+    cache = TensorCache((2,), size=8, device="cpu")
+    for key, value in ((b"a", 1.0), (b"b", 2.0), (b"c", 3.0)):
+        cache.put(key, torch.full((2,), value))
+        cache.get(b"a")
+    assert cache.get(b"b") is None
+    assert (cache.get(b"a").tolist(), cache.get(b"c").tolist()) == ([1, 1], [3, 3])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import rasterio
 from affine import Affine
+from osgeo import gdal
 from rasterio.enums import ColorInterp
 
 from landlore import InputError
@@ -94,6 +95,18 @@ def test_a_folder_stacks_in_natural_order_on_its_finest_grid(tmp_path):
     assert patch.valid.shape == (12, 12)
     assert patch.valid.all()
     assert np.allclose(patch.values.reshape(3, -1).T, [60, 10, 20])
+
+
+def test_a_vrt_whose_bands_differ_in_type_and_nodata(tmp_path):
+    first, second = noise(1, "float32"), noise(1, "int16")
+    first[0, 0, 0], second[0, 1, 1] = -9999, -1
+    write_raster(tmp_path / "a.tif", first, transform=UTM, nodata=-9999)
+    write_raster(tmp_path / "b.tif", second, transform=UTM, nodata=-1)
+    gdal.UseExceptions()
+    gdal.BuildVRT(tmp_path / "ab.vrt", sorted(tmp_path.glob("*.tif")), separate=True).FlushCache()
+    patch = whole(tmp_path / "ab.vrt")
+    assert np.argwhere(~patch.valid).tolist() == [[0, 0], [1, 1]]
+    assert np.array_equal(patch.values, whole(sorted(tmp_path.glob("*.tif")), stack=True).values)
 
 
 def test_files_of_different_ground_do_not_stack(tmp_path):

@@ -11,14 +11,14 @@ from landlore.data.grid import TILE, Box
 from landlore.mapping import blocks
 from landlore.mapping.geotiff import pixel_type
 from landlore.mapping.windows import BLEND, STRIDE, windows_over
-from landlore.networks import features
+from landlore.networks.cache import TensorCache
 from landscapes import write_raster
 
 
 @pytest.fixture
 def uncached(monkeypatch):
     """So that equal maps are computed twice, not remembered."""
-    monkeypatch.setattr(features, "CACHED_TILES", 0)
+    monkeypatch.setattr(TensorCache, "get", lambda *_: None)
 
 
 @given(st.integers(1, 1500), st.integers(1, 1500), st.data())

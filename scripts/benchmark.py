@@ -1,0 +1,36 @@
+"""Measure accuracy, forgetting, speed and memory against their targets. Run it on an idle machine.
+
+docs/benchmarks.md describes the data and the method.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import environment
+
+
+def main() -> int:
+    from benchmarks.geo import geo
+    from benchmarks.landcover import dabs, masks
+    from benchmarks.large import large
+
+    parts = {part.__name__: part for part in (masks, dabs, geo, large)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=environment.ROOT.parent / "shared" / "data")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    if not options.data.is_dir():
+        parser.error(f"there is no data in {options.data}; name its folder with --data")
+    met = True
+    for name in options.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            for figure in parts[name](options.data, Path(scratch)):
+                print(figure, flush=True)
+                met &= figure.met
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    environment.enter()
+    raise SystemExit(main())
