@@ -57,10 +57,9 @@ class LandlorePlugin:
 
             self.dock = Dock(self._iface)
             self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
-            window = self._iface.mainWindow()
-            if not window.restoreDockWidget(self.dock):
-                width = DOCK_WIDTH * self.dock.fontMetrics().height()
-                window.resizeDocks([self.dock], [width], Qt.Orientation.Horizontal)
             self.dock.visibilityChanged.connect(self.action.setChecked)
+            self.dock.show()
+            width = DOCK_WIDTH * self.dock.fontMetrics().height()
+            self._iface.mainWindow().resizeDocks([self.dock], [width], Qt.Orientation.Horizontal)
         self.dock.setUserVisible(visible)
         self.action.setChecked(visible)

@@ -22,6 +22,7 @@ UNLOAD_WAIT_MS = 5000
 class Session(QObject):
     model_changed = pyqtSignal()  # its path or its report
     state_changed = pyqtSignal()  # the running job, the device or the settings
+    started = pyqtSignal()
     progressed = pyqtSignal(object)
     said = pyqtSignal(str, object)  # a message and its Qgis.MessageLevel
 
@@ -109,6 +110,7 @@ class Session(QObject):
         """Start the user's job, and give its results to `done` on the main thread."""
         if self.model is None:
             self.open(settings.default_model())
+        self.started.emit()
         self.task = self._start(title, job, done, hidden=False)
         self.state_changed.emit()
 

@@ -103,7 +103,8 @@ class Analyst:
 
 
 def cells(table):
-    columns = range(table.columnCount())
-    return [
-        [table.item(row, column).text() for column in columns] for row in range(table.rowCount())
+    rows = [
+        [table.verticalHeaderItem(row), *(table.item(row, c) for c in range(table.columnCount()))]
+        for row in range(table.rowCount())
     ]
+    return [[item.text() if item else "" for item in row] for row in rows]

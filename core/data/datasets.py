@@ -21,7 +21,7 @@ from ..errors import InputError
 from .grid import Grid
 
 OPEN_FILES_A_THREAD = 20
-BLOCK_CACHE_BYTES = 192 * 2**20
+BLOCK_CACHE_BYTES = 128 * 2**20
 # GDAL warps only between CRSs; giving both sides the same one leaves just their transforms.
 STAND_IN_CRS = CRS.from_epsg(3857)
 

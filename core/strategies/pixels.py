@@ -15,13 +15,14 @@ from ..data.tiles import Tiles, to_tiles
 from ..networks.backbone import FEATURES, GRID_SIDE
 from ..networks.edges import interpolation, upsample_along_edges
 from ..networks.features import Features
-from ..networks.local import LocalProjection
+from ..networks.local import UNITS, LocalProjection
 from ..progress import Reporter
 from .ridge import Linear
 
 DEEP_GAIN = 0.3
 SAMPLE = 40_000
 RARE_CLASS_SHARE = 0.25  # of an even split, which each class gets at least
+MAX_SAMPLE = 2 * SAMPLE  # far beyond what the rare classes and chance can add
 MAX_VIEWS = 8
 TILE_VIEWS = 240  # with fewer tiles than this, each is seen flipped and turned
 
@@ -77,8 +78,15 @@ class PixelFeatures:
 
         jobs = [(index, view) for index in range(lesson.size) for view in range(views)]
         samples = self._features.map(sample_views, jobs)
-        parts = zip(*reporter.track(samples, len(jobs), "Learning", until), strict=True)
-        return Sample(*(torch.cat(part) for part in parts))
+        # Filled in place: joining the pieces at the end would hold every row twice.
+        rows = torch.empty(MAX_SAMPLE, FEATURES + UNITS, dtype=torch.float16)
+        labels, folds, count = [], [], 0
+        for part in reporter.track(samples, len(jobs), "Learning", until):
+            rows[count : count + len(part.rows)] = part.rows
+            count += len(part.rows)
+            labels.append(part.labels)
+            folds.append(part.folds)
+        return Sample(rows[:count], torch.cat(labels), torch.cat(folds))
 
     def _on_device(self, tiles: Tiles) -> list[Tensor]:
         return [torch.from_numpy(array).to(self._device) for array in (tiles.bands, tiles.valid)]

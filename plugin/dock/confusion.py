@@ -12,6 +12,12 @@ RIGHT, WRONG = "#1f83c3", "#d55e00"
 DEEPEST_SHADE = 170
 
 
+def _cell(share: float) -> str:
+    if not share:
+        return ""
+    return f"{100 * share:.0f}" if share >= 0.005 else "<1"
+
+
 class ConfusionView(TableView):
     def show_scores(self, scores: Scores) -> None:
         """Columns are numbered like the rows, since names would not fit."""
@@ -21,19 +27,19 @@ class ConfusionView(TableView):
         rows = [
             [
                 f"{row + 1}  {name}",
-                *(f"{100 * share:.0f}" if share else "" for share in shares[row]),
+                *(_cell(share) for share in shares[row]),
             ]
             for row, name in enumerate(names)
         ]
         header = ["Labelled as", *(str(column + 1) for column in range(len(names)))]
         self.show_table(Table("Confusion matrix", header, rows))
         for row, labelled in enumerate(names):
-            self.horizontalHeaderItem(row + 1).setToolTip(tooltip(f"Mapped as {labelled}"))
+            self.horizontalHeaderItem(row).setToolTip(tooltip(f"Mapped as {labelled}"))
             for column, share in enumerate(shares[row]):
                 if share:
                     shade = QColor(RIGHT if row == column else WRONG)
                     shade.setAlpha(round(DEEPEST_SHADE * share**0.6))
-                    item = self.item(row, column + 1)
+                    item = self.item(row, column)
                     item.setBackground(shade)
                     item.setToolTip(
                         tooltip(

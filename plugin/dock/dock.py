@@ -17,12 +17,13 @@ from .map_tab import MapTab
 from .model_bar import ModelBar
 from .widgets import scrolling
 
+TITLE = "Landlore"
 MESSAGE_SECONDS = {Qgis.MessageLevel.Critical: 0, Qgis.MessageLevel.Warning: 15}  # 0: until closed
 
 
 class Dock(QgsDockWidget):
     def __init__(self, iface: QgisInterface) -> None:
-        super().__init__("Landlore", iface.mainWindow())
+        super().__init__(TITLE, iface.mainWindow())
         self.setObjectName("LandloreDock")
         self._iface = iface
         self.session = Session(self)
@@ -43,9 +44,17 @@ class Dock(QgsDockWidget):
 
         self.domains.learnt.connect(self.map.offer)
         self.session.said.connect(self._say)
+        self.session.started.connect(self._clear_messages)
         self.session.follow_project()
+
+    def _clear_messages(self) -> None:
+        """Those of earlier jobs would otherwise resurface under the next job's."""
+        bar = self._iface.messageBar()
+        for item in bar.items():
+            if item.title() == TITLE:
+                bar.popWidget(item)
 
     def _say(self, message: str, level: Qgis.MessageLevel) -> None:
         log(message)
         text = escape(message, quote=False)  # the message bar shows HTML
-        self._iface.messageBar().pushMessage("Landlore", text, level, MESSAGE_SECONDS.get(level, 5))
+        self._iface.messageBar().pushMessage(TITLE, text, level, MESSAGE_SECONDS.get(level, 5))

@@ -112,8 +112,8 @@ class DomainsTab(QWidget):
             self.table.show_table(tables.domain_table(report))
         for row, domain in enumerate(domains):
             names = ", ".join(score["name"] for score in domain["classes"])
-            self.table.item(row, 2).setToolTip(tooltip(names))
-            self.table.item(row, 3).setToolTip(tooltip(domain["basis"]))
+            self.table.item(row, 1).setToolTip(tooltip(names))
+            self.table.item(row, 2).setToolTip(tooltip(domain["basis"]))
         self._update()
 
     def _update(self) -> None:

@@ -69,6 +69,8 @@ class ForgettingTab(QWidget):
         outer.addWidget(self.content)
         outer.addStretch()
 
+        bar = self.steps.horizontalScrollBar()
+        bar.rangeChanged.connect(lambda _, end: bar.setValue(end))  # the latest steps matter most
         self.export.clicked.connect(session.reporting(self._export))
         self.domain.currentIndexChanged.connect(self._show_domain)
         session.model_changed.connect(self._show_report)
@@ -95,10 +97,11 @@ class ForgettingTab(QWidget):
         table = tables.class_table(domain)
         self.classes.show_table(table)
         for row, score in enumerate(domain["classes"]):
-            self.classes.item(row, 0).setIcon(swatch(score["colour"]))
+            self.classes.verticalHeaderItem(row).setIcon(swatch(score["colour"]))
         for name, meaning in CLASS_COLUMNS.items():
-            self.classes.horizontalHeaderItem(table.header.index(name)).setToolTip(tooltip(meaning))
-        self.classes.fit()
+            self.classes.horizontalHeaderItem(table.header.index(name) - 1).setToolTip(
+                tooltip(meaning)
+            )
         self.confusion.show_scores(domain)
 
     def _export(self) -> None:

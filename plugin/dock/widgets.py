@@ -86,7 +86,7 @@ def scrolling(content: QWidget) -> QgsScrollArea:
 
 
 class TableView(QTableWidget):
-    """A read-only table as tall as its rows, whose first column names them."""
+    """A read-only table as tall as its rows. Its first column names them, and does not scroll."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,37 +94,41 @@ class TableView(QTableWidget):
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.setTabKeyNavigation(False)
+        self.setCornerButtonEnabled(False)
         self.setWordWrap(False)
-        self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setMinimumSectionSize(0)
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+            header.setMinimumSectionSize(0)
+            header.setHighlightSections(False)
         self.verticalHeader().setDefaultSectionSize(round(self.fontMetrics().height() * 1.5))
-        self.horizontalHeader().setMinimumSectionSize(0)
         self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
-        self._name_width = 0
+        self._widths: list[int] = []
 
     def show_table(self, table: Table) -> None:
         self.clear()
         self.setAccessibleName(table.title)
-        self.setColumnCount(len(table.header))
+        self.setColumnCount(len(table.header) - 1)
         self.setRowCount(len(table.rows))
-        self.setHorizontalHeaderLabels(table.header)
-        for row, cells in enumerate(table.rows):
+        self.setHorizontalHeaderLabels(table.header[1:])
+        metrics = self.fontMetrics()
+        widest = MAX_NAME_WIDTH * metrics.averageCharWidth()
+        for row, (name, *cells) in enumerate(table.rows):
+            heading = QTableWidgetItem(
+                metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, widest)
+            )
+            heading.setToolTip(tooltip(name))
+            self.setVerticalHeaderItem(row, heading)
             for column, text in enumerate(cells):
-                item = QTableWidgetItem(text)
-                if column:
+                if text:
+                    item = QTableWidgetItem(text)
                     item.setTextAlignment(
                         Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                     )
-                else:
-                    item.setToolTip(tooltip(text))
-                self.setItem(row, column, item)
-        self.fit()
-
-    def fit(self) -> None:
-        self.resizeColumnsToContents()
-        widest = MAX_NAME_WIDTH * self.fontMetrics().averageCharWidth()
-        self._name_width = min(self.columnWidth(0), widest)
+                    self.setItem(row, column, item)
+        self._widths = [
+            max(map(metrics.horizontalAdvance, set(texts))) + metrics.height() * 3 // 4
+            for texts in list(zip(table.header, *table.rows))[1:]
+        ]
         self._fit_width()
         self._fit_height()
 
@@ -133,8 +137,9 @@ class TableView(QTableWidget):
         self._fit_width()
 
     def _fit_width(self) -> None:
-        others = sum(self.columnWidth(column) for column in range(1, self.columnCount()))
-        self.setColumnWidth(0, max(self._name_width, self.viewport().width() - others))
+        spare = max(0, self.viewport().width() - sum(self._widths))
+        for column, width in enumerate(self._widths):
+            self.setColumnWidth(column, width + spare // len(self._widths))
 
     def _fit_height(self) -> None:
         rows = min(self.rowCount(), MAX_VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()

@@ -27,7 +27,7 @@ def test_forgetting_is_told_in_words_and_tables(tab):
     assert "'a & <b>' lost most, 25.0" in tab.verdict.text()
     assert cells(tab.steps)[:2] == [["a & <b>", "80.0", "55.0", "25.0"], ["second", "", "70.0", ""]]
     assert [row[0] for row in cells(tab.classes)] == ["crops", "forest", "grassland", "water"]
-    assert "was mapped as water" in tab.confusion.item(3, 4).toolTip()
+    assert "was mapped as water" in tab.confusion.item(3, 3).toolTip()
 
 
 def test_hovering_gives_a_steps_scores(tab):
