@@ -5,6 +5,7 @@ A field's metadata is its command-line flag. Standard library only: the plugin i
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -116,8 +117,10 @@ class PredictRequest:
 
     def __post_init__(self) -> None:
         box = self.bounds
-        if box is not None and not (len(box) == 4 and box[0] < box[2] and box[1] < box[3]):
-            raise InputError(f"The bounds {list(box)} are empty. Give west, south, east, north.")
+        if box is not None and not (
+            len(box) == 4 and all(map(math.isfinite, box)) and box[0] < box[2] and box[1] < box[3]
+        ):
+            raise InputError(f"The bounds {list(box)} are no box. Give west, south, east, north.")
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ def true_colour_bands(image: Image) -> list[int]:
 
 def align(image: Image, names: Sequence[str | None], metres: float | None, owner: str) -> Image:
     """The image with its bands in the order of `names`, read at that ground resolution."""
+    image = image.with_bands(len(names))
     if len(image.order) != len(names):
         raise InputError(
             f"'{image.name}' has {len(image.order)} band(s), but {owner} has {len(names)}. Give "
@@ -101,23 +102,32 @@ def align(image: Image, names: Sequence[str | None], metres: float | None, owner
 
 def check_units(images: Sequence[Image], bands: Bands, owner: str) -> None:
     """Refuse imagery whose values are on another scale: its map would be wrong throughout."""
-
-    def check(image: Image) -> None:
-        if image.dtype == bands.dtype == "uint8":
-            return
-        native = replace(image, working=image.grid)
-        patches = [native.read(box) for box in sample_boxes(image.grid.box)]
-        pixels = np.concatenate([patch.values[:, patch.valid] for patch in patches], axis=1)
-        own = _magnitude(pixels) if pixels.size else 0
-        limit = OTHER_UNITS if image.dtype == bands.dtype else OTHER_UNITS_AND_TYPE
-        if own and bands.magnitude and not 1 / limit < own / bands.magnitude < limit:
+    measured = [image for image in images if not image.dtype == bands.dtype == "uint8"]
+    magnitudes = list(ordered_map(_sampled_magnitude, measured))
+    # A tile of open water is dark among its fellows, so those of the domain's type count as one.
+    alike = [m for i, m in zip(measured, magnitudes, strict=True) if i.dtype == bands.dtype]
+    for image, magnitude in zip(measured, magnitudes, strict=True):
+        own, limit = magnitude, OTHER_UNITS_AND_TYPE
+        if image.dtype == bands.dtype:
+            own, limit = max(alike), OTHER_UNITS
+        if (
+            magnitude
+            and bands.magnitude
+            and own == magnitude
+            and not 1 / limit < own / bands.magnitude < limit
+        ):
             raise InputError(
                 f"The values of '{image.name}' reach about {own:.4g}, but those of {owner} reach "
-                f"about {bands.magnitude:.4g}, so they are in other units. Rescale the imagery "
-                "to match, or add it as a new domain."
+                f"about {bands.magnitude:.4g}, so they are in other units, or a fill value is not "
+                "declared as nodata. Correct the imagery, or add it as a new domain."
             )
 
-    list(ordered_map(check, images))
+
+def _sampled_magnitude(image: Image) -> float:
+    native = replace(image, working=image.grid)
+    patches = [native.read(box) for box in sample_boxes(image.grid.box)]
+    pixels = np.concatenate([patch.values[:, patch.valid] for patch in patches], axis=1)
+    return _magnitude(pixels) if pixels.size else 0
 
 
 def warn_of_resampling(images: Sequence[Image], metres: float | None, reporter: Reporter) -> None:

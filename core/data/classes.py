@@ -62,7 +62,7 @@ def make_classes(names: Mapping[int, str]) -> list[Class]:
 
 
 def match_classes(
-    values: Iterable[int], names: Mapping[int, str] | None, classes: Sequence[Class]
+    values: Iterable[int], names: Mapping[int, str] | None, numbered: bool, classes: Sequence[Class]
 ) -> dict[int, int]:
     """From label values to indexes of `classes`: by name, or by value if they have no names."""
     by_name = {name_key(known.name): index for index, known in enumerate(classes)}
@@ -71,7 +71,7 @@ def match_classes(
     for value in values:
         index = by_value.get(value) if names is None else by_name.get(name_key(names[value]))
         # A class that was learnt without a name is called after its value.
-        if index is None and names is not None:
+        if index is None and numbered:
             index = by_name.get(str(value))
         if index is not None:
             matched[value] = index

@@ -12,7 +12,7 @@ from ..manifest import Class, Domain
 from ..progress import Reporter
 from ..requests import AddRequest
 from .bands import align, check_units, measure_bands, warn_of_resampling
-from .classes import make_classes, match_classes
+from .classes import make_classes
 from .ground import Ground
 from .holdout import Split
 from .imagery import Image, open_images
@@ -35,7 +35,8 @@ def prepare(request: AddRequest, held: Sequence[Ground], reporter: Reporter) -> 
     labels = open_labels(
         request.labels, open_images(request.image, request.stack, reporter), request, reporter
     )
-    first = labels.layers[0][0]
+    # An image with a blank alpha band cannot tell how many bands there are.
+    first = min((i for i, _ in labels.layers), key=lambda i: any(f.alpha_as_data for f in i.files))
     owner = f"the first image, '{first.name}',"
     sizes = [min(image.grid.resolution) for image, _ in labels.layers if image.grid.resolution]
     metres = statistics.median_low(sizes) if sizes else None
@@ -66,7 +67,7 @@ def prepare(request: AddRequest, held: Sequence[Ground], reporter: Reporter) -> 
 
     def split(of: Survey, share: float) -> Split:
         values = np.unique(of.spots["value"]).tolist()
-        lookup = match_classes(values, of.labels.names, classes)
+        lookup = of.labels.match(values, classes)
         if of is test:
             of.labels.check_matched(values, lookup, classes, reporter)
         return Split(of, lookup, len(classes), share, request.seed)

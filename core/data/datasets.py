@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pyproj
 import rasterio
 from rasterio.crs import CRS
-from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
@@ -87,8 +87,8 @@ def dataset(path: str) -> Iterator[DatasetReader]:
         ) from error
 
 
-def warped(source: DatasetReader, own: Grid, onto: Grid, resampling: Resampling) -> WarpedVRT:
-    """`source`, taken to lie on `own`, as seen on another grid. Empty pixels are NaN."""
+def warped(source: DatasetReader, own: Grid, onto: Grid) -> WarpedVRT:
+    """The nearest pixels of `source`, taken to lie on `own`, on another grid; NaN if empty."""
     return WarpedVRT(
         source,
         src_crs=own.crs or STAND_IN_CRS,
@@ -97,17 +97,19 @@ def warped(source: DatasetReader, own: Grid, onto: Grid, resampling: Resampling)
         transform=onto.transform,
         height=onto.height,
         width=onto.width,
-        resampling=resampling,
         tolerance=0.001,
         dtype="float64",
         nodata=math.nan,
     )
 
 
-def check_both_or_neither_crs(first: str, first_crs: object, other: str, other_crs: object) -> None:
-    if (first_crs is None) != (other_crs is None):
-        lacking, having = (first, other) if first_crs is None else (other, first)
+def check_comparable_crs(first: str, first_crs: Any, other: str, other_crs: Any) -> None:
+    """Two files can be laid over each other if both CRSs are on the Earth, or are the same."""
+    given = [CRS.from_user_input(crs) if crs else CRS() for crs in (first_crs, other_crs)]
+    on_earth = [crs.is_geographic or crs.is_projected for crs in given]
+    if not all(on_earth) and given[0] != given[1]:
+        lacking, having = (other, first) if on_earth[0] or not given[1] else (first, other)
         raise InputError(
-            f"'{lacking}' has no CRS but '{having}' has one, so they cannot be laid over each "
-            f"other. Assign '{lacking}' its CRS."
+            f"'{lacking}' has no CRS that relates it to '{having}', so they cannot be laid over "
+            f"each other. Assign '{lacking}' its CRS."
         )

@@ -132,10 +132,19 @@ class Grid:
         box = Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right))
         return box.clip(self.box)
 
-    def bounds_in(self, crs: CRS | None) -> Bounds:
-        if crs is None or self.crs is None or crs == self.crs:
-            return self.bounds
-        return rasterio.warp.transform_bounds(self.crs, crs, *self.bounds)
+    def under(self, other: "Grid") -> Box:
+        """The pixels that another grid may cover."""
+        if self.crs is None or other.crs is None or self.crs == other.crs:
+            return self.covering(other.bounds)
+        # Cut it to this grid first: the whole of a worldwide one does not project to a local CRS.
+        west, south, east, north = rasterio.warp.transform_bounds(self.crs, other.crs, *self.bounds)
+        if not (west < east and np.isfinite([west, south, east, north]).all()):
+            return self.box
+        near = other.covering((west, south, east, north))
+        if not near.area:
+            return near
+        bounds = rasterio.warp.transform_bounds(other.crs, self.crs, *other.crop(near).bounds)
+        return self.covering(bounds) if np.isfinite(bounds).all() else self.box
 
 
 def apply(transform: Affine, x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Images: band files on one grid, read by window."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp
-from rasterio.windows import Window
 
 from ..errors import InputError
 from ..parallel import ordered_map
 from ..progress import Reporter
 from ..requests import Paths
 from .bandfile import BandFile
-from .datasets import check_both_or_neither_crs
+from .datasets import check_comparable_crs
 from .grid import TILE, Box, Grid
 from .sources import ImageSource, find_images
 
@@ -58,12 +58,19 @@ class Image:
     def band_names(self) -> list[str | None]:
         """In the files' order. In a stack, a lone band is named after its file."""
         if len(self.files) > 1 and all(len(file.names) == 1 for file in self.files):
-            return [Path(file.path).stem.rsplit("_", 1)[-1] for file in self.files]
+            return [_band_name(file.path) for file in self.files]
         return [name for file in self.files for name in file.names]
 
     @property
     def band_colours(self) -> list[ColorInterp]:
         return [colour for file in self.files for colour in file.colours]
+
+    def with_bands(self, count: int) -> "Image":
+        """Itself; or, if that gives `count` bands, with a blank band tagged alpha as data."""
+        files = tuple(file.alpha_as_data or file for file in self.files)
+        if len(self.order) != count == sum(len(file.names) for file in files):
+            return replace(self, files=files, order=tuple(range(count)))
+        return self
 
     @property
     def resampled(self) -> bool:
@@ -71,10 +78,7 @@ class Image:
 
     def read(self, box: Box) -> Patch:
         """A box of the working grid."""
-        down, across = self.grid.height / self.working.height, self.grid.width / self.working.width
-        rows, columns = box.shape
-        window = Window(box.left * across, box.top * down, columns * across, rows * down)
-        values = np.concatenate([file.read(self.grid, window, box.shape) for file in self.files])
+        values = np.concatenate([file.read(self.working, box) for file in self.files])
         valid = np.isfinite(values).all(0)
         return Patch(np.where(valid, values[list(self.order)], np.float32(0)), valid)
 
@@ -93,13 +97,18 @@ def open_images(paths: Paths, stack: bool, reporter: Reporter) -> list[Image]:
     return list(reporter.track(opened, len(sources), "Opening the imagery", until=0.01))
 
 
+def _band_name(path: str) -> str:
+    """ "B02" for both LC08_..._B02.TIF and T32UNE_..._B02_10m.jp2."""
+    return re.sub(r"_\d+m$", "", Path(path).stem).rpartition("_")[2]
+
+
 def _common_grid(files: Sequence[BandFile]) -> Grid:
-    """The finest of the files' grids."""
+    """The finest of the files' grids that are in the first one's CRS."""
     first = files[0]
     for file in files[1:]:
-        check_both_or_neither_crs(first.path, first.grid.crs, file.path, file.grid.crs)
+        check_comparable_crs(first.path, first.grid.crs, file.path, file.grid.crs)
         if file.grid.placed and first.grid.placed:
-            together = bool(first.grid.covering(file.grid.bounds_in(first.grid.crs)).area)
+            together = bool(first.grid.under(file.grid).area)
         else:
             together = file.grid == first.grid
         if not together:

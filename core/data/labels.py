@@ -8,15 +8,15 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from rasterio.enums import ColorInterp, Resampling
+from rasterio.enums import ColorInterp
 
 from ..errors import InputError
 from ..manifest import Class
 from ..names import name_key
 from ..progress import Reporter
 from ..requests import AddRequest, EvaluateRequest, PathLike
-from .classes import NO_VALUE, read_class_names, whole_number
-from .datasets import check_both_or_neither_crs, dataset, warped
+from .classes import NO_VALUE, match_classes, read_class_names, whole_number
+from .datasets import check_comparable_crs, dataset, warped
 from .grid import Box, Grid
 from .imagery import Image
 from .sources import by_stem, rasters_in
@@ -38,6 +38,7 @@ class Labels:
     layers: list[tuple[Image, LabelLayer]]
     # The values that are labels, with their names; None if all are, and are bare numbers.
     names: Mapping[int, str] | None
+    numbered: bool = True  # the values are the user's own, rather than the ranks of names
 
     def read(self, layer: LabelLayer, grid: Grid, box: Box) -> NDArray[np.int32]:
         values = layer.read(grid, box)
@@ -47,6 +48,9 @@ class Labels:
 
     def name_of(self, value: int) -> str:
         return str(value) if self.names is None else self.names[value]
+
+    def match(self, values: Iterable[int], classes: Sequence[Class]) -> dict[int, int]:
+        return match_classes(values, self.names, self.numbered, classes)
 
     def check_matched(
         self,
@@ -96,7 +100,7 @@ def open_labels(
         from .vectors import read_vectors  # geopandas is slow to import
 
         vectors = read_vectors(path, request.layer, request.field, table, reporter)
-        return Labels(path, vectors.over(images, reporter), vectors.names)
+        return Labels(path, vectors.over(images, reporter), vectors.names, vectors.numbered)
     if table is None:
         return Labels(path, layers, None)
     numbered = {whole_number(value): name for value, name in table.items()}
@@ -119,7 +123,7 @@ class LabelRaster:
                 "numbers."
             )
         if grid.placed and image.grid.placed:
-            check_both_or_neither_crs(path, grid.crs, image.name, image.grid.crs)
+            check_comparable_crs(path, grid.crs, image.name, image.grid.crs)
             return cls(path, grid)
         if not is_its_mask:
             raise InputError(
@@ -135,7 +139,7 @@ class LabelRaster:
         return cls(path, image.grid)
 
     def cells(self, grid: Grid, side: int) -> Iterable[Box]:
-        return grid.covering(self.grid.bounds_in(grid.crs)).cells(side)
+        return grid.under(self.grid).cells(side)
 
     def read(self, grid: Grid, box: Box) -> NDArray[np.int32]:
         with dataset(self.path) as source:
@@ -143,7 +147,7 @@ class LabelRaster:
                 masked = source.read(1, window=box.window, masked=True, out_dtype="float64")
                 values = masked.filled(np.nan)
             else:
-                with warped(source, self.grid, grid.crop(box), Resampling.nearest) as view:
+                with warped(source, self.grid, grid.crop(box)) as view:
                     values = view.read(1)
         values = np.where(np.abs(values) < -float(NO_VALUE), values, NO_VALUE)
         whole = values.astype(np.int32)

@@ -14,7 +14,7 @@ from ..parallel import ordered_map
 from ..progress import Reporter
 from .classes import NO_VALUE, check_class_count
 from .grid import TILE, Box, Grid
-from .ground import Ground, Nodes, nodes_under, world_of
+from .ground import Ground, Nodes, nodes_under, with_neighbours, world_of
 from .imagery import Image, Patch
 from .labels import LabelLayer, Labels
 
@@ -86,7 +86,7 @@ class Survey:
     ) -> None:
         self.labels = labels
         self.ground = Ground()
-        self._held = held
+        self._held = [Ground(g.frames, with_neighbours(g.nodes)) for g in held]  # with a margin
         self._seed = seed
         self.places = self._locate(_choose_cells(labels, seed, reporter))
 
@@ -119,6 +119,10 @@ class Survey:
     def _locate(self, cells: Sequence[Cell]) -> list[Place]:
         images = {cell.image.source: cell.image for cell in cells}
         worlds = dict(zip(images, ordered_map(world_of, images.values()), strict=True))
+        # Images that have coordinates but no CRS share their ground, as they share their labels.
+        unknown = [key for key, image in images.items() if image.grid.placed and not image.grid.crs]
+        for key in unknown:
+            worlds[key] = worlds[unknown[0]]
         places = []
         for cell in cells:
             grid, world = cell.image.grid, worlds[cell.image.source]

@@ -18,7 +18,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from ..errors import InputError
 from ..progress import Reporter
 from .classes import NO_VALUE, check_class_count, value_key, whole_number
-from .datasets import check_both_or_neither_crs
+from .datasets import check_comparable_crs
 from .grid import Box, Grid
 from .imagery import Image
 from .labels import LabelLayer
@@ -82,6 +82,7 @@ class Vectors:
     shapes: geopandas.GeoSeries  # single parts, indexed by their feature
     values: NDArray[np.int32]
     names: Mapping[int, str] | None
+    numbered: bool
 
     def over(self, images: Sequence[Image], reporter: Reporter) -> list[tuple[Image, LabelLayer]]:
         by_crs: dict[object, VectorLayer] = {}
@@ -89,7 +90,7 @@ class Vectors:
         seen = np.zeros(len(self.values), dtype=bool)
         for image in images:
             crs = image.grid.crs
-            check_both_or_neither_crs(self.path, self.shapes.crs, image.name, crs)
+            check_comparable_crs(self.path, self.shapes.crs, image.name, crs)
             if not image.grid.placed and len(images) > 1:
                 raise InputError(
                     f"'{image.name}' is not georeferenced, so it is unclear which features of "
@@ -132,12 +133,17 @@ def read_vectors(
             frame = geopandas.read_file(
                 path, layer=layer, columns=[field], force_2d=True, on_invalid="fix"
             )
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"The text in '{path}' is not in the encoding that it declares. Correct its .cpg "
+            "file, or save the labels as a GeoPackage."
+        ) from error
     except (DataSourceError, DataLayerError) as error:
         if not Path(path).exists():
             raise InputError(f"'{path}' does not exist. Check the path.") from error
         raise InputError(
             f"'{path}' is neither a vector file nor a raster that GDAL can read. Check that it "
-            "is complete, or save the labels as a GeoPackage."
+            "is complete (a zip must hold the files at its top), or save it as a GeoPackage."
         ) from error
 
     texts = frame[field].astype("string").str.strip().fillna("")
@@ -156,20 +162,13 @@ def read_vectors(
         _check_holds_classes(keys[kept], f"The field '{field}' of '{path}'")
 
     spelling = texts[kept].groupby(keys[kept]).agg(lambda same: same.mode().iloc[-1]).to_dict()
-    codes, names = _number_classes(spelling, table)
+    # Numbers keep their value; names are numbered from 1 in alphabetical order.
+    numbered = all(whole_number(key) is not None for key in spelling)
+    codes = {key: int(key) if numbered else rank for rank, key in enumerate(sorted(spelling), 1)}
+    names = {code: (table or spelling)[key] for key, code in codes.items()}
     shapes = frame.geometry[kept].make_valid().explode().explode()  # collections may nest
-    return Vectors(path, shapes, keys[shapes.index].map(codes).to_numpy(np.int32), names)
-
-
-def _number_classes(
-    spelling: Mapping[str, str], table: Mapping[str, str] | None
-) -> tuple[dict[str, int], dict[int, str] | None]:
-    """Numbers keep their value; names are numbered from 1 in alphabetical order."""
-    numeric = all(whole_number(key) is not None for key in spelling)
-    codes = {key: int(key) if numeric else rank for rank, key in enumerate(sorted(spelling), 1)}
-    if numeric and table is None:
-        return codes, None
-    return codes, {code: (table or spelling)[key] for key, code in codes.items()}
+    values = keys[shapes.index].map(codes).to_numpy(np.int32)
+    return Vectors(path, shapes, values, None if numbered and table is None else names, numbered)
 
 
 def _check_holds_classes(keys: "pandas.Series[str]", where: str) -> None:
@@ -179,7 +178,7 @@ def _check_holds_classes(keys: "pandas.Series[str]", where: str) -> None:
     if numbers.notna().all() and (fractions := keys[numbers % 1 != 0]).size:
         raise InputError(
             f"{where} holds fractions such as {fractions.iloc[0]}. Choose a field of class names "
-            "or whole numbers."
+            "or whole numbers, or list the values as class names (--classes)."
         )
     if len(keys) >= IDENTIFIER_FEATURES and distinct > IDENTIFIER_SHARE * len(keys):
         raise InputError(

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from ..data.classes import NO_VALUE, check_class_count, match_classes, to_indexes
+from ..data.classes import NO_VALUE, check_class_count, to_indexes
 from ..data.grid import Box
 from ..data.imagery import open_images
 from ..data.labels import LabelLayer, open_labels
@@ -52,7 +52,7 @@ def evaluate(store: Store, request: EvaluateRequest, reporter: Reporter) -> Eval
     blocks, layers, found = zip(*labelled, strict=True)
     values = set().union(*found)
     check_class_count(len(values), f"'{labels.name}'")
-    lookup = match_classes(values, labels.names, domain.classes)
+    lookup = labels.match(values, domain.classes)
     labels.check_matched(values, lookup, domain.classes, reporter)
 
     mapper = load_mapper(store, manifest, domain, request, reporter)

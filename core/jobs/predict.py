@@ -30,7 +30,11 @@ def predict(store: Store, request: PredictRequest, reporter: Reporter) -> Predic
         strict=True,
     )
     shown, parts, paths = zip(*(job for job in wanted if job[1].area), strict=True)
-    check_outputs(paths, request.overwrite, (f for image in given for f in image.source.files))
+    check_outputs(
+        paths,
+        request.overwrite,
+        (part for image in given for file in image.files for part in file.parts),
+    )
     domain = choose_domain(manifest, request.domain, shown[0])
     images = fit_images(shown, domain, reporter)
 

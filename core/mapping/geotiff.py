@@ -15,7 +15,7 @@ from ..data.grid import TILE, Box, Grid
 from ..files import replacing
 
 COLOUR_TABLE_TYPES = ("uint8", "uint16")  # all that TIFF allows
-STALE_SIDECARS = (".aux.xml", ".ovr")
+SIDECARS = (".aux.xml", ".ovr")
 
 
 @dataclass(frozen=True)
@@ -70,5 +70,9 @@ def write_map(
             target.write(codes[indexes], 1, window=Window.from_slices(*box.within(part)))
         levels = max(1, (max(part.shape) // TILE).bit_length())
         target.build_overviews([2**level for level in range(1, levels + 1)], Resampling.nearest)
-    for suffix in STALE_SIDECARS:
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    for suffix in SIDECARS:
+        # GDAL writes one for a CRS that GeoTIFF cannot hold; an older map's must not outlive it.
+        new, final = (file.with_name(file.name + suffix) for file in (partial, path))
+        final.unlink(missing_ok=True)
+        if new.exists():
+            new.replace(final)

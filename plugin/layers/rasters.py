@@ -61,8 +61,7 @@ class RasterInput:
     def hand_over(self, handover: Handover) -> str:
         """The layer's own file, or a VRT of it where QGIS knows more than the file does."""
         try:
-            with gdal.ExceptionMgr():
-                return self._as_qgis_shows_it(gdal.Open(self.source), handover)
+            return self._as_qgis_shows_it(_made(gdal.Open(self.source)), handover)
         except RuntimeError as error:
             raise InputError(
                 f"The layer '{self.name}' cannot be read ({error}). Repair its data source."
@@ -74,9 +73,7 @@ class RasterInput:
             return handover.existing_file(self.source, self.name)
         path = handover.new_file(f"{Path(self.source).stem}.vrt", self.name)
         if not placed and (dataset.GetGCPCount() or dataset.GetMetadata("RPC")):
-            gdal.Warp(
-                path, dataset, format="VRT", dstAlpha=True, srcNodata=self.nodata
-            ).FlushCache()
+            _made(gdal.Warp(path, dataset, format="VRT", dstAlpha=True, srcNodata=self.nodata))
             return path
         bounds = None if placed else self.extent
         options: dict[str, Any] = {"outputSRS": self.crs, "outputBounds": bounds}
@@ -84,12 +81,21 @@ class RasterInput:
             # A band has one nodata value, so the user's is turned into the file's own.
             own = dataset.GetRasterBand(1).GetNoDataValue()
             merged = handover.new_file("merged.vrt", self.name)
-            dataset = gdal.BuildVRT(merged, [self.source], srcNodata=self.nodata, VRTNodata=own)
-            dataset.FlushCache()
+            dataset = _made(
+                gdal.BuildVRT(merged, [self.source], srcNodata=self.nodata, VRTNodata=own)
+            )
         else:
             options["noData"] = self.nodata
-        gdal.Translate(path, dataset, format="VRT", **options).FlushCache()
+        _made(gdal.Translate(path, dataset, format="VRT", **options))
         return path
+
+
+def _made(dataset: Any) -> Any:
+    """GDAL raises or returns None, by a setting that all of QGIS's plugins share."""
+    if dataset is None:
+        raise RuntimeError(gdal.GetLastErrorMsg())
+    dataset.FlushCache()
+    return dataset
 
 
 def _wkt(crs: QgsCoordinateReferenceSystem) -> str:

@@ -155,11 +155,12 @@ def test_chips_are_capped_and_stored_exactly(tmp_path):
 
 def test_own_test_labels_replace_the_holdout_and_are_not_trained_on(image, tmp_path):
     labels, test = patches(), patches()
-    test[:, 120:] = 0
+    test[:, 104:] = 0
     paths = written(tmp_path, labels), written(tmp_path, test, "test.tif")
     division = Division(image, paths[0], test_labels=paths[1])
     assert np.array_equal(as_mask(division.held_values()), test > 0)
-    assert np.array_equal(as_mask(division.trained_values()), (labels > 0) & (test == 0))
+    labels[:, :108] = 0  # the test labels, and a margin beside them
+    assert np.array_equal(as_mask(division.trained_values()), labels > 0)
     with pytest.raises(InputError, match="ground that is held out"):
         Division(image, paths[0], test_labels=paths[0])
 
@@ -171,3 +172,11 @@ def test_surplus_labels_are_thinned_without_losing_a_rare_class(tmp_path, monkey
     division = Division(*folders, holdout=0)
     assert division.names == ["0", "1", "9"]
     assert "using 5 of its 30 labelled tiles" in division.warnings
+
+
+def test_two_dates_without_a_crs_share_their_ground(tmp_path):
+    plain = {"transform": GRID, "crs": None}
+    dates = [write_raster(tmp_path / f"{d}.tif", NUMBERS + d / 4, **plain) for d in (0, 1)]
+    division = Division(dates, write_raster(tmp_path / "l.tif", patches(), nodata=0, **plain))
+    assert len(division.held_values()) == 2 * 4 * 400
+    assert not set(division.held_values()) & set(division.trained_values())

@@ -3,10 +3,11 @@ import pytest
 import rasterio
 from affine import Affine
 from osgeo import gdal
+from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
 
 from landlore import InputError
-from landlore.data.bands import align, true_colour_bands
+from landlore.data.bands import align, check_units, measure_bands, true_colour_bands
 from landlore.data.datasets import reading_session
 from landlore.data.imagery import open_images
 from landlore.progress import Reporter
@@ -167,3 +168,56 @@ def test_missing_foreign_and_truncated_files_are_named(tmp_path):
     cut.write_bytes(cut.read_bytes()[:50_000])
     with pytest.raises(InputError, match=r"cut\.tif' cannot be read"):
         whole(cut)
+
+
+def test_near_infrared_tagged_alpha_survives_warping_in_a_stack(tmp_path):
+    write_raster(tmp_path / "a.tif", noise(4, side=10), transform=UTM @ Affine.scale(2))
+    write_raster(tmp_path / "b.tif", noise(1, "float32"), transform=UTM)
+    patch = whole(tmp_path, stack=True)
+    assert patch.values.shape == (5, 20, 20)
+    assert patch.valid.all()
+
+
+def test_a_blank_tile_has_as_many_bands_as_its_fellows(tmp_path):
+    blank = opened(write_raster(tmp_path / "a.tif", noise(4) * 0, transform=UTM))
+    assert [len(align(blank, [None] * n, None, "").order) for n in (3, 4)] == [3, 4]
+
+
+def test_resampling_ignores_undeclared_empty_pixels_and_pyramids(tmp_path):
+    values = noise(1, "float32", 512)
+    values[:, ::3, ::3], values[:, 1::3, 1::3] = np.nan, -3.4e38
+    path = write_raster(tmp_path / "a.tif", values, transform=UTM)
+
+    def coarse():
+        with reading_session():
+            image = align(opened(path), [None], 40, "")
+            return image.read(image.working.box)
+
+    before = coarse()
+    assert before.valid.all()
+    assert before.values[0, 0, 0] == pytest.approx(values[0, :4, :4][values[0, :4, :4] > 0].mean())
+    with rasterio.open(path, "r+") as target:
+        target.build_overviews([2, 4])
+    assert np.array_equal(coarse().values, before.values)
+
+
+def test_sentinel_band_files_are_named_without_their_resolution(tmp_path):
+    for band in ("B02", "B03"):
+        write_raster(tmp_path / f"T32_{band}_10m.tif", noise(1), transform=UTM)
+    assert opened(tmp_path, stack=True).band_names == ["B02", "B03"]
+
+
+def test_an_image_placed_by_control_points_is_refused(tmp_path):
+    points = [GroundControlPoint(y, x, *(UTM @ (x, y))) for y, x in ((0, 0), (0, 9), (9, 0))]
+    with pytest.raises(InputError, match="control points"):
+        opened(write_raster(tmp_path / "a.tif", noise(1), gcps=points))
+
+
+def test_a_dark_tile_among_others_is_not_in_other_units(tmp_path):
+    for name, scale in (("land", 1), ("water", 0.005)):
+        write_raster(tmp_path / f"{name}.tif", noise(1, "float32") * scale, transform=UTM)
+    images = open_images(tmp_path, False, Reporter())
+    bands = measure_bands(images[0], noise(1, "float32").reshape(1, -1), None)
+    check_units(images, bands, "the domain")
+    with pytest.raises(InputError, match="other units"):
+        check_units(images[1:], bands, "the domain")

@@ -150,3 +150,32 @@ def test_classes_share_a_colour_by_name_and_differ_within_a_domain():
     assert second["y"] not in (second["water"], second["x"])
     red, _, blue = bytes.fromhex(first["water"][1:])
     assert blue > 2 * red
+
+
+def test_a_worldwide_label_raster_covers_the_whole_image(tmp_path):
+    coarse = GRID @ Affine.scale(1000)
+    image = write_raster(tmp_path / "a.tif", np.ones((200, 200), "uint8"), transform=coarse)
+    world = (np.indices((180, 360)).sum(0) % 2).astype("uint8")
+    degrees = Affine(1, 0, -180, 0, -1, 90)
+    labels = write_raster(tmp_path / "world.tif", world, crs="EPSG:4326", transform=degrees)
+    assert sum(Division(image, labels, holdout=0).pixels.values()) == 200 * 200
+
+
+def test_names_are_never_matched_to_numbered_classes(divide, tmp_path):
+    divide(TWO, "named.gpkg")
+    with pytest.raises(InputError, match=r"\(a, b\) are not the domain's \(1, 2\)"):
+        divide(
+            [(1, square(99, 99, 5)), (2, square(150, 0, 5))], test_labels=tmp_path / "named.gpkg"
+        )
+
+
+def test_a_local_crs_and_a_wrong_encoding_are_named(divide, tmp_path, image):
+    local = 'LOCAL_CS["site",UNIT["metre",1]]'
+    labels = write_raster(tmp_path / "l.tif", np.eye(2, dtype="uint8"), transform=GRID, crs=local)
+    with pytest.raises(InputError, match=r"l\.tif' has no CRS that relates"):
+        Division(image, labels)
+    frame = geopandas.GeoDataFrame({"cover": ["forêt"]}, geometry=[point(1, 1)], crs=CRS)
+    frame.to_file(tmp_path / "a.shp", encoding="latin1")
+    (tmp_path / "a.cpg").write_text("UTF-8")
+    with pytest.raises(InputError, match="encoding"):
+        Division(image, tmp_path / "a.shp")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
@@ -141,3 +142,18 @@ def test_imagery_that_does_not_fit_is_refused(trained, aerial, radar, tmp_path):
         with pytest.raises(InputError, match=message):
             map_of(trained, image, tmp_path, **options)
     assert not (tmp_path / "map.tif").exists()
+
+
+def test_the_source_of_a_vrt_is_an_input_too(trained, aerial, tmp_path):
+    rasterio.shutil.copy(aerial.landscape.write(tmp_path / "a.tif"), tmp_path / "a.vrt", "VRT")
+    with pytest.raises(InputError, match="is also an input"):
+        trained.predict(image=tmp_path / "a.vrt", output=tmp_path, overwrite=True)
+
+
+@pytest.mark.filterwarnings("ignore::landlore.LandloreWarning")
+def test_a_crs_that_geotiff_cannot_hold_stays_with_the_map(trained, aerial, tmp_path):
+    image = aerial.landscape.write(tmp_path / "a.tif", crs="+proj=eqearth +lon_0=10")
+    map_of(trained, image, tmp_path)
+    with rasterio.open(tmp_path / "map.tif") as mapped:
+        assert "eqearth" in mapped.crs.to_proj4()
+    assert not list(tmp_path.glob(".*"))
