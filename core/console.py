@@ -11,6 +11,8 @@ from rich.text import Text
 from . import tables
 from .results import Event
 
+MAX_MATRIX_CLASSES = 12  # more do not fit a terminal
+
 
 class Terminal:
     def __init__(self, verb: str) -> None:
@@ -43,36 +45,52 @@ class Terminal:
             if kind == "error":
                 self._err.print(f"Error: {event['message']}", style="red")
             else:
-                getattr(self, f"_show_{self._verb}")(event)
+                self._show(event)
 
-    def _show_add(self, result: Any) -> None:
-        domain = next(d for d in result["domains"] if d["name"] == result["domain"])
-        self._line(f"Learnt '{result['domain']}' on {result['device']}.")
-        self._show_domain(domain)
-        self._line(tables.verdict(result))
+    def _show(self, result: Any) -> None:
+        if self._verb == "predict":
+            self._show_maps(result)
+        elif self._verb == "evaluate":
+            self._line(f"'{result['domain']}' on {result['device']}.")
+            self._show_scores(result, result["task"])
+            if len(result["classes"]) <= MAX_MATRIX_CLASSES:
+                self._table(tables.confusion_table(result))
+        elif self._verb == "report":
+            self._show_report(result)
+        elif "files" in result:
+            self._line("\n".join(result["files"]))
+        elif "domain" in result:
+            domain = next(d for d in result["domains"] if d["name"] == result["domain"])
+            self._line(
+                f"'{domain['name']}'"
+                + (f", learnt on {result['device']}." if result["device"] else ".")
+            )
+            self._show_scores(domain, result["task"])
+            self._line(tables.verdict(result))
+        else:
+            self._table(tables.domain_table(result))
 
-    def _show_predict(self, result: Any) -> None:
+    def _show_maps(self, result: Any) -> None:
         for mapped in result["files"]:
-            self._line(f"{mapped['file']} ({mapped['domain']})")
-        classes = ", ".join(f"{code} {name}" for code, name in result["classes"].items())
-        self._line(f"Mapped on {result['device']}. Pixel values: {classes}.")
-
-    def _show_evaluate(self, result: Any) -> None:
-        self._line(f"'{result['domain']}' on {result['device']}. {tables.summary(result)}")
-        self._table(tables.class_table(result))
-        self._table(tables.confusion_table(result))
+            self._line(f"{mapped['file']} ({mapped['domain'] or 'several domains'})")
+        for domain, legend in result["legends"].items():
+            classes = ", ".join(f"{entry['code']} {entry['name']}" for entry in legend)
+            self._line(f"Classes of {domain}: {classes}.")
+        self._line(f"Done on {result['device']}.")
 
     def _show_report(self, result: Any) -> None:
         self._table(tables.domain_table(result))
         for domain in result["domains"]:
             self._out.rule(Text(domain["name"]), align="left")
-            self._show_domain(domain)
+            self._show_scores(domain, result["task"])
         self._table(tables.step_table(result))
+        if result["overall"]:
+            self._line(tables.overall_summary(result["overall"]))
         self._line(f"{tables.verdict(result)} {result['remark']}")
 
-    def _show_domain(self, domain: Any) -> None:
-        self._line(f"{tables.summary(domain)} {domain['basis']}")
-        self._table(tables.class_table(domain))
+    def _show_scores(self, scores: Any, task: str) -> None:
+        self._line(f"{tables.summary(scores, task)} {scores.get('basis', '')}")
+        self._table(tables.class_table(scores, task))
 
     def _line(self, text: str) -> None:
         self._out.print(text, soft_wrap=True)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from . import requests
 from .evaluation.page import report_page
 from .evaluation.report import report_of
 from .files import check_outputs, write_bytes
+from .jobs import edits, sharing
 from .progress import Listener, Reporter, issue_warnings
-from .requests import AddRequest, EvaluateRequest, PathLike, PredictRequest, ReportRequest
-from .results import AddResult, EvaluateResult, PredictResult, Report
+from .results import AddResult, EvaluateResult, PredictResult, Report, Written
 from .store import MANIFEST, Store
 
 P = ParamSpec("P")
@@ -46,7 +47,7 @@ class Model:
 
     # The jobs are imported on use, since rasterio and torch take seconds to load.
 
-    def __init__(self, path: PathLike, on_event: Listener = issue_warnings) -> None:
+    def __init__(self, path: requests.PathLike, on_event: Listener = issue_warnings) -> None:
         self.path = Path(path)
         self._store = Store(self.path)
         self._listener = on_event
@@ -54,32 +55,70 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({str(self.path)!r})"
 
-    @_takes(AddRequest)
-    def add(self, request: AddRequest) -> AddResult:
+    @_takes(requests.AddRequest)
+    def add(self, request: requests.AddRequest) -> AddResult:
         from .jobs.add import add
 
         return self._run(add, request)
 
-    @_takes(PredictRequest)
-    def predict(self, request: PredictRequest) -> PredictResult:
+    @_takes(requests.PredictRequest)
+    def predict(self, request: requests.PredictRequest) -> PredictResult:
         from .jobs.predict import predict
 
         return self._run(predict, request)
 
-    @_takes(EvaluateRequest)
-    def evaluate(self, request: EvaluateRequest) -> EvaluateResult:
+    @_takes(requests.EvaluateRequest)
+    def evaluate(self, request: requests.EvaluateRequest) -> EvaluateResult:
         from .jobs.evaluate import evaluate
 
         return self._run(evaluate, request)
 
-    @_takes(ReportRequest)
-    def report(self, request: ReportRequest) -> Report:
+    @_takes(requests.ReportRequest)
+    def report(self, request: requests.ReportRequest) -> Report:
         report = report_of(self._store.read())
         if request.output is not None:
             output = Path(request.output)
             check_outputs([output], request.overwrite, [str(self.path / MANIFEST)])
             write_bytes(output, report_page(report, self.path.resolve().name).encode())
         return report
+
+    @_takes(requests.RetrainRequest)
+    def retrain(self, request: requests.RetrainRequest) -> AddResult:
+        from .jobs.add import retrain
+
+        return self._run(retrain, request)
+
+    @_takes(requests.RemoveRequest)
+    def remove(self, request: requests.RemoveRequest) -> Report:
+        from .jobs.remove import remove
+
+        return self._run(remove, request)
+
+    @_takes(requests.ExamplesRequest)
+    def examples(self, request: requests.ExamplesRequest) -> Written:
+        from .jobs.examples import examples
+
+        return self._run(examples, request)
+
+    @_takes(requests.UndoRequest)
+    def undo(self, request: requests.UndoRequest) -> Report:
+        return edits.edit(self._store, edits.undo)
+
+    @_takes(requests.RenameRequest)
+    def rename(self, request: requests.RenameRequest) -> Report:
+        return edits.edit(self._store, lambda manifest: edits.rename(manifest, request))
+
+    @_takes(requests.RecolourRequest)
+    def recolour(self, request: requests.RecolourRequest) -> Report:
+        return edits.edit(self._store, lambda manifest: edits.recolour(manifest, request))
+
+    @_takes(requests.ExportRequest)
+    def export(self, request: requests.ExportRequest) -> Written:
+        return sharing.export(self._store, request)
+
+    @_takes(requests.OpenRequest)
+    def open(self, request: requests.OpenRequest) -> Report:
+        return sharing.open_export(self._store, request)
 
     def _run(self, job: Callable[[Store, Q, Reporter], R], request: Q) -> R:
         from .data.datasets import reading_session

@@ -12,7 +12,6 @@ T = TypeVar("T")
 Listener = Callable[[Event], None]
 
 SECONDS_BETWEEN_EVENTS = 0.1
-MAIN_STAGE = 0.5  # only a stage with this share of the job tells how long the job will take
 
 
 def issue_warnings(event: Event) -> None:
@@ -29,6 +28,11 @@ class Reporter:
         self._listener = listener
         self._fraction = 0.0
         self._warned: set[str] = set()
+        self._clock: tuple[float, float] | None = None
+
+    def start_clock(self) -> None:
+        """From here the bar moves evenly enough to tell the time left."""
+        self._clock = time.monotonic(), self._fraction
 
     def warn(self, message: str) -> None:
         if message not in self._warned:
@@ -48,17 +52,19 @@ class Reporter:
 
     def track(self, items: Iterable[T], total: int, stage: str, until: float) -> Iterator[T]:
         """Yield the items while the bar moves from where it stands to the fraction `until`."""
-        start = self._fraction
-        began = told = time.monotonic()
+        start, until = self._fraction, max(until, self._fraction)
+        told = time.monotonic()
         self.stage(stage)
         for done, item in enumerate(items, 1):
             self._fraction = start + (until - start) * done / total
             now = time.monotonic()
             if now - told >= SECONDS_BETWEEN_EVENTS:
                 told = now
-                seconds_left = None
-                if until - start >= MAIN_STAGE:
-                    seconds_left = (now - began) * (1 - self._fraction) / (self._fraction - start)
-                self.stage(stage, seconds_left)
+                self.stage(stage, self._seconds_left(now))
             yield item
         self._fraction = until
+
+    def _seconds_left(self, now: float) -> float | None:
+        if self._clock is None or self._fraction <= self._clock[1]:
+            return None
+        return (now - self._clock[0]) * (1 - self._fraction) / (self._fraction - self._clock[1])

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Union
+from typing import Any, ClassVar, Protocol, Union
 
 from .errors import InputError
 
@@ -18,12 +19,19 @@ Paths = Union[PathLike, Sequence[PathLike]]
 ClassNames = Union[PathLike, Mapping[Any, str]]
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
+TASKS = ("segment", "scene")
+MIN_CHIP, DEFAULT_CHIP, MAX_CHIP = 8, 64, 2048
 DEFAULT_HOLDOUT = 0.2
 MAX_HOLDOUT = 0.5
 
 
 def _flag(text: str, metavar: str | tuple[str, ...] | None = None, **how: Any) -> dict[str, Any]:
     return {"help": text, **({"metavar": metavar} if metavar else {}), **how}
+
+
+def _check_chip(side: int | None) -> None:
+    if side is not None and not MIN_CHIP <= side <= MAX_CHIP:
+        raise InputError(f"A chip of {side} pixels is not possible. Give {MIN_CHIP} to {MAX_CHIP}.")
 
 
 _REPEATED = {"action": "extend", "nargs": "+"}
@@ -36,7 +44,10 @@ _LABELS = _flag("a vector file, a label raster, or a folder of masks named as th
 _FIELD = _flag("the field of a vector file that holds the class", "NAME")
 _LAYER = _flag("the layer of a vector file that has several", "NAME")
 _CLASSES = _flag('JSON such as {"1": "water"}; values that it omits are unlabelled', "FILE")
-_DOMAIN = _flag("the domain to map with; not needed when only one has these bands", "NAME")
+_DOMAIN = _flag("the domain to use (default: chosen for each image)", "NAME")
+_NAMED_DOMAIN = _flag("the domain", "NAME")
+_CONTRIBUTION = _flag("its contribution, from 1, if it has several", "N", type=int)
+_CLASS_NAME = _flag("the class", "NAME")
 _DEVICE = _flag("where to compute (default: auto)", choices=DEVICES)
 _BACKBONE = _flag("a folder with the backbone's model.safetensors, instead of the hub", "FOLDER")
 _OVERWRITE = _flag("replace the output if it exists", action="store_true")
@@ -44,13 +55,13 @@ _OVERWRITE = _flag("replace the output if it exists", action="store_true")
 
 @dataclass(frozen=True)
 class AddRequest:
-    """Learn a new domain from imagery and labels; create the model if there is none."""
+    """Learn a new domain, or extend one; create the model if there is none."""
 
     verb: ClassVar[str] = "add"
 
-    domain: str = field(metadata=_flag("a name for the new domain", "NAME"))
+    domain: str = field(metadata=_flag("the domain's name", "NAME"))
     image: Paths = field(metadata=_IMAGE)
-    labels: PathLike = field(metadata=_LABELS)
+    labels: PathLike | None = field(default=None, metadata=_LABELS)
     classes: ClassNames | None = field(default=None, metadata=_CLASSES)
     layer: str | None = field(default=None, metadata=_LAYER)
     stack: bool = field(default=False, metadata=_STACK)
@@ -69,7 +80,20 @@ class AddRequest:
     test_labels: PathLike | None = field(
         default=None, metadata=_flag("score on these labels instead of a hold-out", "PATH")
     )
-    task: str = field(default="segment", metadata=_flag("what the model does", choices=["segment"]))
+    extend: bool = field(
+        default=False, metadata=_flag("add to a domain that exists", action="store_true")
+    )
+    same: Sequence[str] = field(
+        default=(),
+        metadata=_flag("class names that mean the same, as built-up=building", "A=B", **_REPEATED),
+    )
+    task: str | None = field(
+        default=None, metadata=_flag("what a new model does (default: segment)", choices=TASKS)
+    )
+    chip: int | None = field(
+        default=None,
+        metadata=_flag("the side of a scene cut from a raster (default: 64)", "PIXELS", type=int),
+    )
     strategy: str | None = field(
         default=None, metadata=_flag("how a new model learns (default: analytic)", "NAME")
     )
@@ -87,22 +111,26 @@ class AddRequest:
                 f"A hold-out of {self.holdout:g} is not possible. Give a share from 0 to "
                 f"{MAX_HOLDOUT}, such as 0.2 for 20%."
             )
-        if self.test_image and not self.test_labels:
-            raise InputError("The test imagery has no labels. Give --test-labels as well.")
-        if self.task != "segment":
-            raise InputError(f"There is no task '{self.task}'. Use 'segment'.")
+        if self.task not in (None, *TASKS):
+            raise InputError(f"There is no task '{self.task}'. Use 'segment' or 'scene'.")
+        for pair in self.same:
+            if not all(name.strip() for name in pair.partition("=")):
+                raise InputError(f"'{pair}' is not two class names. Write it as built-up=building.")
+        _check_chip(self.chip)
         if self.seed < 0:
             raise InputError(f"The seed {self.seed} is negative. Give 0 or more.")
 
 
 @dataclass(frozen=True)
 class PredictRequest:
-    """Map imagery with one of the model's domains."""
+    """Map imagery, or label scenes."""
 
     verb: ClassVar[str] = "predict"
 
     image: Paths = field(metadata=_IMAGE)
-    output: PathLike = field(metadata=_flag("a GeoTIFF, or a folder for several images", "PATH"))
+    output: PathLike = field(
+        metadata=_flag("a .tif or a folder; for scenes, a .csv or a .gpkg grid", "PATH")
+    )
     domain: str | None = field(default=None, metadata=_DOMAIN)
     bounds: Sequence[float] | None = field(
         default=None,
@@ -111,11 +139,16 @@ class PredictRequest:
         ),
     )
     stack: bool = field(default=False, metadata=_STACK)
+    chip: int | None = field(
+        default=None,
+        metadata=_flag("the side of a grid's cells (default: as learnt)", "PIXELS", type=int),
+    )
     overwrite: bool = field(default=False, metadata=_OVERWRITE)
     device: str = field(default="auto", metadata=_DEVICE)
     backbone: PathLike | None = field(default=None, metadata=_BACKBONE)
 
     def __post_init__(self) -> None:
+        _check_chip(self.chip)
         box = self.bounds
         if box is not None and not (
             len(box) == 4 and all(map(math.isfinite, box)) and box[0] < box[2] and box[1] < box[3]
@@ -130,7 +163,7 @@ class EvaluateRequest:
     verb: ClassVar[str] = "evaluate"
 
     image: Paths = field(metadata=_IMAGE)
-    labels: PathLike = field(metadata=_LABELS)
+    labels: PathLike | None = field(default=None, metadata=_LABELS)
     domain: str | None = field(default=None, metadata=_DOMAIN)
     classes: ClassNames | None = field(default=None, metadata=_CLASSES)
     layer: str | None = field(default=None, metadata=_LAYER)
@@ -151,6 +184,106 @@ class ReportRequest:
 
 
 @dataclass(frozen=True)
+class RetrainRequest:
+    """Learn a contribution again after its labels were edited; by default from the same files."""
+
+    verb: ClassVar[str] = "retrain"
+
+    domain: str = field(metadata=_NAMED_DOMAIN)
+    contribution: int | None = field(default=None, metadata=_CONTRIBUTION)
+    image: Paths | None = field(default=None, metadata=_IMAGE)
+    labels: PathLike | None = field(default=None, metadata=_LABELS)
+    classes: ClassNames | None = field(default=None, metadata=_CLASSES)
+    layer: str | None = field(default=None, metadata=_LAYER)
+    stack: bool = field(default=False, metadata=_STACK)
+    device: str = field(default="auto", metadata=_DEVICE)
+    backbone: PathLike | None = field(default=None, metadata=_BACKBONE)
+    field: str | None = field(default=None, metadata=_FIELD)
+
+
+@dataclass(frozen=True)
+class UndoRequest:
+    """Take back the last step."""
+
+    verb: ClassVar[str] = "undo"
+
+
+@dataclass(frozen=True)
+class RemoveRequest:
+    """Remove a domain, or one of its contributions. This cannot be undone."""
+
+    verb: ClassVar[str] = "remove"
+
+    domain: str = field(metadata=_NAMED_DOMAIN)
+    contribution: int | None = field(
+        default=None, metadata=_flag("only this contribution, from 1", "N", type=int)
+    )
+    yes: bool = field(default=False, metadata=_flag("confirm", action="store_true"))
+    device: str = field(default="auto", metadata=_DEVICE)
+    backbone: PathLike | None = field(default=None, metadata=_BACKBONE)
+
+
+@dataclass(frozen=True)
+class RenameRequest:
+    """Rename a domain; or a class, in one domain or in all."""
+
+    verb: ClassVar[str] = "rename"
+
+    to: str = field(metadata=_flag("the new name", "NAME"))
+    domain: str | None = field(default=None, metadata=_NAMED_DOMAIN)
+    class_name: str | None = field(default=None, metadata=_CLASS_NAME)
+
+    def __post_init__(self) -> None:
+        if not self.to.strip():
+            raise InputError("The new name is blank. Give a name.")
+
+
+@dataclass(frozen=True)
+class RecolourRequest:
+    """Set the colour of a class, in all domains."""
+
+    verb: ClassVar[str] = "recolour"
+
+    class_name: str = field(metadata=_CLASS_NAME)
+    colour: str = field(metadata=_flag("such as #2b7bba", "HEX"))
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("#?[0-9a-fA-F]{6}", self.colour):
+            raise InputError(f"'{self.colour}' is not a colour. Write it like #2b7bba.")
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    """Save the model as one file that holds no imagery."""
+
+    verb: ClassVar[str] = "export"
+
+    output: PathLike = field(metadata=_flag("a .zip", "FILE"))
+    overwrite: bool = field(default=False, metadata=_OVERWRITE)
+
+
+@dataclass(frozen=True)
+class OpenRequest:
+    """Make MODEL, a new folder, from an exported file."""
+
+    verb: ClassVar[str] = "open"
+
+    file: PathLike = field(metadata=_flag("what `export` wrote", "FILE"))
+
+
+@dataclass(frozen=True)
+class ExamplesRequest:
+    """Write pictures of the held-out scenes in one cell of the confusion matrix."""
+
+    verb: ClassVar[str] = "examples"
+
+    row: int = field(metadata=_flag("the true class's number in the report, from 1", "N", type=int))
+    column: int = field(metadata=_flag("the number of the class given", "N", type=int))
+    output: PathLike = field(metadata=_flag("a folder", "FOLDER"))
+    overwrite: bool = field(default=False, metadata=_OVERWRITE)
+
+
+@dataclass(frozen=True)
 class WarmRequest:
     """Load the backbone if it is on disk, so that the next job starts at once."""
 
@@ -160,5 +293,12 @@ class WarmRequest:
     backbone: PathLike | None = None
 
 
-COMMANDS = (AddRequest, PredictRequest, EvaluateRequest, ReportRequest)
-Request = Union[AddRequest, PredictRequest, EvaluateRequest, ReportRequest, WarmRequest]
+COMMANDS = (
+    *(AddRequest, PredictRequest, EvaluateRequest, ReportRequest, RetrainRequest, UndoRequest),
+    *(RemoveRequest, RenameRequest, RecolourRequest, ExportRequest, OpenRequest, ExamplesRequest),
+)
+
+
+class Request(Protocol):
+    verb: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]

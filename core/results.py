@@ -18,65 +18,112 @@ class ClassScore(TypedDict):
     iou: float | None
     precision: float | None
     recall: float | None
-    pixels: int
+    labels: int  # the pixels or scenes behind these scores
     out_of_fold: bool
 
 
 class Scores(TypedDict):
+    score: float | None  # mIoU for segmentation, overall accuracy for scenes
     miou: float | None
     oa: float | None
     kappa: float | None
     classes: list[ClassScore]
-    confusion: list[list[int]]  # a row for each true class, a column for each mapped one
+    # A row for each true class and a column for each given one; for scenes, a last column
+    # counts the classes of other domains.
+    confusion: list[list[int]]
+
+
+class ContributionReport(TypedDict):
+    id: str
+    images: int
+    labels: int  # pixels or scenes trained on
 
 
 class DomainReport(Scores):
     name: str
     bands: int
     resolution: float | None  # metres a pixel
+    contributions: list[ContributionReport]
+    borrowed_from: list[str]
     basis: str  # what the score rests on, for people
-    history: list[float | None]  # mIoU after each step
+    history: list[float | None]  # the score after each step
+    automatic: list[float | None]  # the same, with the domain chosen automatically
     forgetting: float | None
 
 
 class StepReport(TypedDict):
     step: int
+    action: str
     domain: str
     time: str
     device: str
-    mean: float | None
+    before: float | None  # on the step's new hold-out, over classes known before it
+    mean: float | None  # AT
     bwt: float | None
-    forgetting: float | None
+    forgetting: float | None  # ATF
+
+
+class ClassLabel(TypedDict):
+    domain: str
+    name: str
+
+
+class Overall(TypedDict):
+    """All domains' classes in one matrix, for scenes."""
+
+    classes: list[ClassLabel]
+    confusion: list[list[int]]
+    oa: float | None
+    kappa: float | None
 
 
 class Report(TypedDict):
     task: str
     strategy: str
     remark: str  # how to read this strategy's forgetting
+    can_undo: bool
+    can_remove: bool
     domains: list[DomainReport]
     steps: list[StepReport]
+    overall: Overall | None
 
 
 class AddResult(Report):
     domain: str
-    device: str
+    device: str | None
 
 
 class MappedFile(TypedDict):
     file: str
-    domain: str
+    domain: str | None  # None for scene labels from several
+    close_call: str | None  # another domain that fits nearly as well
+    unfamiliar: bool  # the imagery resembles no domain
 
 
-class PredictResult(TypedDict):
+class _Legend(TypedDict, total=False):
+    classes: dict[str, str]  # by pixel value, when one domain served
+
+
+class PredictResult(_Legend):
     files: list[MappedFile]
-    classes: dict[str, str]  # by pixel value
-    colours: dict[str, str]
+    legends: dict[str, list[LegendEntry]]  # for each domain that served
     device: str
+
+
+class LegendEntry(TypedDict):
+    code: int
+    name: str
+    colour: str
 
 
 class EvaluateResult(Scores):
+    task: str
     domain: str
     device: str
+
+
+class Written(TypedDict):
+    files: list[str]
 
 
 class WarmResult(TypedDict):

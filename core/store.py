@@ -1,7 +1,12 @@
-"""The model folder: a manifest, and tensor files that never change once written."""
+"""The model folder: a manifest, and tensor files that never change once written.
+
+An export is the same files in one zip, and can be read in place.
+"""
 
 import hashlib
 import json
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +19,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .files import PARTIAL_SUFFIX, unwritable, write_bytes
+from .files import PARTIAL_SUFFIX, replacing, unwritable, write_bytes
 from .manifest import FORMAT_VERSION, Manifest
 
 Tensors = dict[str, NDArray[Any]]
@@ -22,6 +27,11 @@ Tensors = dict[str, NDArray[Any]]
 MANIFEST = "manifest.json"
 TENSORS = "tensors"
 LOCK = ".lock"
+MAX_FILE_BYTES = 512 * 2**20
+
+
+def _tensor_file(digest: str) -> str:
+    return f"{TENSORS}/{digest}.safetensors"
 
 
 class Store:
@@ -29,7 +39,7 @@ class Store:
         self.folder = folder
 
     def exists(self) -> bool:
-        return (self.folder / MANIFEST).is_file()
+        return (self.folder / MANIFEST).is_file() or zipfile.is_zipfile(self.folder)
 
     def read(self) -> Manifest:
         if not self.exists():
@@ -37,38 +47,47 @@ class Store:
                 f"There is no model in '{self.folder}'. Check the path, or add a domain to "
                 "create one."
             )
+        text = self._read(MANIFEST)
         try:
-            content = json.loads((self.folder / MANIFEST).read_bytes())
+            content = json.loads(text)
             newer = content["format_version"] > FORMAT_VERSION
             if not newer:
                 return Manifest.model_validate(content)
         except pydantic.ValidationError as error:
             where = ".".join(map(str, error.errors()[0]["loc"]))
             raise self._damaged(f"{MANIFEST} is wrong at '{where}'") from error
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise self._damaged(f"{MANIFEST} cannot be read") from error
         raise InputError(
             f"The model '{self.folder}' was saved by a newer Landlore. Update Landlore to open it."
         )
 
     def get(self, digest: str) -> Tensors:
-        path = self._tensor_path(digest)
         try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise self._damaged(f"{TENSORS}/{path.name} cannot be read") from error
-        if hashlib.sha256(content).hexdigest() != digest:
-            raise self._damaged(f"{TENSORS}/{path.name} has changed since it was saved")
-        return safetensors.numpy.load(content)
+            return safetensors.numpy.load(self._checked(digest))
+        except safetensors.SafetensorError as error:
+            raise self._damaged(f"{_tensor_file(digest)} holds no tensors") from error
 
     def put(self, tensors: Tensors) -> str:
         """Save tensors under their digest. They last only if a commit refers to them."""
         content = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in tensors.items()})
         digest = hashlib.sha256(content).hexdigest()
-        write_bytes(self._tensor_path(digest), content)
+        write_bytes(self.folder / _tensor_file(digest), content)
         return digest
 
+    def copy_files(self, source: "Store", manifest: Manifest) -> None:
+        """Only digests name the copies, so an archive has no say in where they go."""
+        for digest in manifest.files():
+            write_bytes(self.folder / _tensor_file(digest), source._checked(digest))
+
+    def export(self, manifest: Manifest, path: Path) -> None:
+        with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+            archive.writestr(MANIFEST, manifest.model_dump_json(), zipfile.ZIP_DEFLATED)
+            for digest in sorted(manifest.files()):
+                archive.writestr(_tensor_file(digest), self._checked(digest))
+
     def commit(self, manifest: Manifest) -> None:
+        manifest.drop_unused_scores()
         write_bytes(self.folder / MANIFEST, manifest.model_dump_json().encode())
 
     @contextmanager
@@ -99,6 +118,11 @@ class Store:
                     self.folder.rmdir()
 
     def _refuse_foreign_folder(self) -> None:
+        if zipfile.is_zipfile(self.folder):
+            raise InputError(
+                f"'{self.folder}' is an exported model, which cannot change. Open it into a "
+                "folder first."
+            )
         if self.exists() or not self.folder.exists():
             return
         if self.folder.is_file() or any(
@@ -110,11 +134,7 @@ class Store:
             )
 
     def _clear_leftovers(self) -> None:
-        kept = set()
-        if self.exists():
-            manifest = self.read()
-            parts = [part for domain in manifest.domains for part in domain.contributions]
-            kept = {*manifest.state.values(), *(d for p in parts for d in (p.chips, p.held_ground))}
+        kept = self.read().files() if self.exists() else set()
         tensors = self.folder / TENSORS
         unused = [p for p in tensors.glob("[0-9a-f]" * 64 + ".safetensors") if p.stem not in kept]
         partial = [p for f in (self.folder, tensors) for p in f.glob(f".*{PARTIAL_SUFFIX}")]
@@ -123,8 +143,22 @@ class Store:
                 path.unlink()
             tensors.rmdir()
 
-    def _tensor_path(self, digest: str) -> Path:
-        return self.folder / TENSORS / f"{digest}.safetensors"
+    def _checked(self, digest: str) -> bytes:
+        content = self._read(_tensor_file(digest))
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise self._damaged(f"{_tensor_file(digest)} has changed since it was saved")
+        return content
+
+    def _read(self, name: str) -> bytes:
+        try:
+            if self.folder.is_dir():
+                return (self.folder / name).read_bytes()
+            with zipfile.ZipFile(self.folder) as archive:
+                if archive.getinfo(name).file_size > MAX_FILE_BYTES:
+                    raise self._damaged(f"{name} is larger than {MAX_FILE_BYTES // 2**20} MB")
+                return archive.read(name)
+        except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise self._damaged(f"{name} cannot be read") from error
 
     def _damaged(self, cause: str) -> InputError:
         return InputError(f"The model '{self.folder}' is damaged: {cause}. Restore it from a copy.")

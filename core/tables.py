@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .results import Event, Report, Scores
+from .results import DomainReport, Event, Overall, Report, Scores, StepReport
 
 NOT_AVAILABLE = "n/a"
 OUT_OF_FOLD = "*"
+DONE = {"add": "added", "extend": "extended", "retrain": "retrained", "remove": "removed"}
 NOTICEABLE = 0.0005  # what rounds to 0.1 points
 
 
@@ -34,17 +35,35 @@ def progress_line(event: Event) -> str:
     return f"{line}, about {left} left"
 
 
-def marked_miou(scores: Scores) -> str:
+def metric(task: str) -> str:
+    return "accuracy" if task == "scene" else "mIoU"
+
+
+def marked_score(scores: Scores) -> str:
     folded = any(score["out_of_fold"] for score in scores["classes"])
-    return percent(scores["miou"]) + (OUT_OF_FOLD if folded else "")
+    return percent(scores["score"]) + (OUT_OF_FOLD if folded else "")
 
 
-def summary(scores: Scores) -> str:
-    kappa = NOT_AVAILABLE if scores["kappa"] is None else f"{scores['kappa']:.2f}"
+def _kappa(value: float | None) -> str:
+    return NOT_AVAILABLE if value is None else f"{value:.2f}"
+
+
+def summary(scores: Scores, task: str) -> str:
+    accuracy = "" if task == "scene" else f", overall accuracy {percent(scores['oa'])}"
     return (
-        f"Score (mIoU) {marked_miou(scores)}, overall accuracy {percent(scores['oa'])}, "
-        f"kappa {kappa}."
+        f"Score ({metric(task)}) {marked_score(scores)}{accuracy}, kappa {_kappa(scores['kappa'])}."
     )
+
+
+def overall_summary(overall: Overall) -> str:
+    return (
+        f"All {len(overall['classes'])} classes together: overall accuracy (OA) "
+        f"{percent(overall['oa'])}, kappa {_kappa(overall['kappa'])}."
+    )
+
+
+def step_title(step: StepReport) -> str:
+    return f"{step['domain']} {DONE[step['action']]}"
 
 
 def verdict(report: Report) -> str:
@@ -53,10 +72,10 @@ def verdict(report: Report) -> str:
         (d["forgetting"], d["name"]) for d in report["domains"] if d["forgetting"] is not None
     ]
     if not losses:
-        return "Add another domain to see whether the model forgets this one."
+        return "Add another domain to see whether the model forgets."
     loss, name = max(losses)
     if loss < NOTICEABLE:
-        return "Nothing forgotten: no domain scores below its best."
+        return "Nothing forgotten: no domain scores below its best on the same labels."
     return (
         f"Earlier domains have lost {percent(report['steps'][-1]['forgetting'])} points on "
         f"average since their best; '{name}' lost most, {percent(loss)}."
@@ -65,47 +84,66 @@ def verdict(report: Report) -> str:
 
 def domain_table(report: Report) -> Table:
     rows = [
-        [d["name"], str(d["bands"]), str(len(d["classes"])), marked_miou(d)]
+        [
+            d["name"],
+            *(str(n) for n in (d["bands"], len(d["classes"]), len(d["contributions"]))),
+            marked_score(d),
+        ]
         for d in report["domains"]
     ]
-    return Table("Domains", ["Domain", "Bands", "Classes", "Score"], rows)
+    return Table("Domains", ["Domain", "Bands", "Classes", "Parts", "Score"], rows)
 
 
 def step_table(report: Report) -> Table:
     """A row for each domain and a column for each step."""
-    steps = report["steps"]
-    rows = [
-        [domain["name"], *map(_blank_or_percent, [*domain["history"], domain["forgetting"]])]
-        for domain in report["domains"]
+    steps, domains = report["steps"], report["domains"]
+    rows = [(d["name"], [*d["history"], d["forgetting"]]) for d in domains]
+    rows += [
+        (f"{d['name']}, automatic", [*d["automatic"], None])
+        for d in domains
+        if differs_if_automatic(d)
     ]
-    means = [step["mean"] for step in steps]
-    rows.append(["Mean", *map(_blank_or_percent, [*means, steps[-1]["forgetting"]])])
-    rows.append(["Mean drop (BWT)", *(_blank_or_percent(step["bwt"]) for step in steps), ""])
-    header = ["Domain", *(str(step["step"]) for step in steps), "Forgotten"]
-    return Table("Score (mIoU, %) after each step", header, rows)
+    rows.append(("Mean (AT)", [*(step["mean"] for step in steps), None]))
+    if report["task"] == "scene":
+        rows.append(("Forgotten (ATF)", [*(step["forgetting"] for step in steps), None]))
+    else:
+        rows.append(("Mean drop (BWT)", [*(step["bwt"] for step in steps), None]))
+    if any(step["before"] is not None for step in steps):
+        rows.append(("Before learning", [*(step["before"] for step in steps), None]))
+    return Table(
+        f"Score ({metric(report['task'])}, %) after each step",
+        ["Domain", *(str(step["step"]) for step in steps), "Forgotten"],
+        [[name, *map(_blank_or_percent, scores)] for name, scores in rows],
+    )
 
 
-def class_table(scores: Scores) -> Table:
+def differs_if_automatic(domain: DomainReport) -> bool:
+    return any(a not in (None, domain["history"][i]) for i, a in enumerate(domain["automatic"]))
+
+
+def class_table(scores: Scores, task: str) -> Table:
     rows = [
         [
             score["name"],
             percent(score["iou"]) + (OUT_OF_FOLD if score["out_of_fold"] else ""),
             percent(score["precision"]),
             percent(score["recall"]),
-            f"{score['pixels']:,}",
+            f"{score['labels']:,}",
         ]
         for score in scores["classes"]
     ]
-    return Table("Classes (%)", ["Class", "IoU", "Precision", "Recall", "Pixels"], rows)
+    return Table("Classes (%)", ["Class", "IoU", "Precision", "Recall", unit(task).title()], rows)
+
+
+def unit(task: str) -> str:
+    return "scenes" if task == "scene" else "pixels"
 
 
 def confusion_table(scores: Scores) -> Table:
-    names = [score["name"] for score in scores["classes"]]
-    rows = [
-        [name, *(f"{count:,}" for count in scores["confusion"][index])]
-        for index, name in enumerate(names)
-    ]
-    return Table("Pixels labelled as (rows) and mapped as (columns)", ["", *names], rows)
+    names, matrix = [score["name"] for score in scores["classes"]], scores["confusion"]
+    rows = [[name, *(f"{count:,}" for count in matrix[index])] for index, name in enumerate(names)]
+    header = ["", *names, "other domain"][: len(rows[0])]
+    return Table("Labelled as (rows) and classified as (columns)", header, rows)
 
 
 def _blank_or_percent(fraction: float | None) -> str:

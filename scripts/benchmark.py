@@ -12,10 +12,13 @@ import environment
 
 def main() -> int:
     from benchmarks.geo import geo
-    from benchmarks.landcover import dabs, masks
+    from benchmarks.growth import dabs, growth
+    from benchmarks.landcover import masks
     from benchmarks.large import large
+    from benchmarks.scenes import scenes
 
-    parts = {part.__name__: part for part in (masks, dabs, geo, large)}
+    # Those that measure memory or a cold start come first.
+    parts = {part.__name__: part for part in (masks, large, scenes, dabs, geo, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=environment.ROOT.parent / "shared" / "data")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
@@ -23,7 +26,7 @@ def main() -> int:
     if not options.data.is_dir():
         parser.error(f"there is no data in {options.data}; name its folder with --data")
     met = True
-    for name in options.only:
+    for name in (name for name in parts if name in options.only):
         with tempfile.TemporaryDirectory() as scratch:
             for figure in parts[name](options.data, Path(scratch)):
                 print(figure, flush=True)

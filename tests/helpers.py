@@ -9,9 +9,10 @@ import rasterio
 
 from landlore.data.contribution import prepare
 from landlore.data.datasets import reading_session
+from landlore.data.past import Past
 from landlore.progress import Reporter
 from landlore.requests import AddRequest
-from landscapes import Landscape
+from landscapes import Landscape, generate, write_raster
 
 
 @dataclass
@@ -64,13 +65,13 @@ class Division:
         events = []
         request = AddRequest("test", image, labels, **options)
         with reading_session():
-            self.prepared = prepared = prepare(request, held, Reporter(events.append))
-            lesson = prepared.lesson
-            self.examples = [lesson.example(index) for index in range(lesson.size)]
+            reporter = Reporter(events.append)
+            self.prepared = prepared = prepare(request, "segment", [], None, Past(held), reporter)
+            self.examples = [prepared.training.example(i) for i in range(len(prepared.training))]
             self.chips = prepared.holdout.chips()
-        self.domain = lesson.domain
+        self.domain = prepared.domain
         self.names = [known.name for known in self.domain.classes]
-        self.pixels = dict(zip(self.names, lesson.class_pixels, strict=True))
+        self.pixels = dict(zip(self.names, prepared.training.trained, strict=True))
         self.warnings = " ".join(e["message"] for e in events if e["event"] == "warning")
 
     def trained_values(self):
@@ -83,3 +84,11 @@ class Division:
 
 def _under_labels(pieces):
     return np.concatenate([[], *(p.patch.values[0][p.target >= 0] for p in pieces)]).astype(int)
+
+
+def scene_folders(root, covers, count=5, seed=0):
+    for index, (name, cover) in enumerate(covers.items()):
+        for number in range(count):
+            picture = generate({name: cover}, "uint8", (48, 48), seed=[seed, index, number])
+            write_raster(root / name / f"{number}.png", picture.values, crs=None)
+    return root

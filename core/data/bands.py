@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..manifest import Bands
+from ..manifest import Bands, Domain
 from ..names import name_key
 from ..parallel import ordered_map
 from ..progress import Reporter
@@ -46,6 +46,20 @@ def measure_bands(image: Image, pixels: NDArray[np.float32], rgb: Sequence[int] 
         view_low=low.tolist(),
         view_high=np.where(high > low, high, low + 1).tolist(),
     )
+
+
+def lens_for(bands: Bands, domains: Sequence[Domain]) -> Bands:
+    """The lens of the first domain that has like bands in like units, or else their own."""
+    for lens in (domain.lens for domain in domains):
+        alike = (len(lens.names), lens.view, lens.dtype) == (
+            len(bands.names),
+            bands.view,
+            bands.dtype,
+        )
+        low, high = sorted((lens.magnitude, bands.magnitude))
+        if alike and high <= OTHER_UNITS_AND_TYPE * low:
+            return lens
+    return bands
 
 
 def true_colour_bands(image: Image) -> list[int]:

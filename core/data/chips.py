@@ -10,12 +10,15 @@ from ..store import Tensors
 from .classes import UNLABELLED
 from .imagery import Patch
 
+CHIP_BYTES = 20_000_000  # for one contribution
 NO_DATA = UNLABELLED - 1
 
 
 class Chip(NamedTuple):
     patch: Patch
     target: NDArray[np.int16]  # class indexes
+    origin: str = ""  # its tile's key in `taught`, and its corner there
+    corner: tuple[int, int] = (0, 0)
 
 
 def storage_type(values: NDArray[Any]) -> np.dtype[Any]:
@@ -29,7 +32,8 @@ def storage_type(values: NDArray[Any]) -> np.dtype[Any]:
 
 def pack(chips: Sequence[Chip]) -> Tensors:
     tensors: Tensors = {}
-    for index, (patch, target) in enumerate(chips):
+    for index, (patch, target, origin, corner) in enumerate(chips):
+        tensors[f"{index}.origin"] = np.array([*corner, *origin.encode()])
         tensors[f"{index}.image"] = patch.values
         tensors[f"{index}.target"] = np.where(patch.valid, target, NO_DATA)
     return {name: values.astype(storage_type(values)) for name, values in tensors.items()}
@@ -37,8 +41,11 @@ def pack(chips: Sequence[Chip]) -> Tensors:
 
 def unpack(tensors: Tensors) -> list[Chip]:
     chips = []
-    for index in range(len(tensors) // 2):
+    for index in range(len(tensors) // 3):
         target = tensors[f"{index}.target"].astype(np.int16)
         patch = Patch(tensors[f"{index}.image"].astype(np.float32), target != NO_DATA)
-        chips.append(Chip(patch, np.maximum(target, UNLABELLED)))
+        top, left, *origin = tensors[f"{index}.origin"].tolist()
+        chips.append(
+            Chip(patch, np.maximum(target, UNLABELLED), bytes(origin).decode(), (top, left))
+        )
     return chips

@@ -65,17 +65,30 @@ def match_classes(
     values: Iterable[int], names: Mapping[int, str] | None, numbered: bool, classes: Sequence[Class]
 ) -> dict[int, int]:
     """From label values to indexes of `classes`: by name, or by value if they have no names."""
-    by_name = {name_key(known.name): index for index, known in enumerate(classes)}
+    by_name = {name_key(name): i for i, known in enumerate(classes) for name in known.former}
+    by_name |= {name_key(known.name): index for index, known in enumerate(classes)}
     by_value = {value: index for index, known in enumerate(classes) for value in known.values}
     matched = {}
     for value in values:
-        index = by_value.get(value) if names is None else by_name.get(name_key(names[value]))
+        index = by_name.get(name_key(str(value) if names is None else names[value]))
+        if index is None and names is None:
+            index = by_value.get(value)
         # A class that was learnt without a name is called after its value.
         if index is None and numbered:
             index = by_name.get(str(value))
         if index is not None:
             matched[value] = index
     return matched
+
+
+def extend_classes(known: Sequence[Class], new: Iterable[Class]) -> list[Class]:
+    """`known`, then the new classes; each keeps its code unless that is taken."""
+    classes = list(known)
+    for added in new:
+        taken = {value for other in classes for value in other.values}
+        values = [value for value in added.values if value not in taken] or [max(taken) + 1]
+        classes.append(Class(name=added.name, values=values))
+    return classes
 
 
 def to_indexes(values: NDArray[np.int32], lookup: Mapping[int, int]) -> NDArray[np.int16]:

@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from ..manifest import Manifest
 from ..names import name_key
 
 # The beginnings of words, and the colours that names with such a word take in turn.
@@ -25,6 +26,13 @@ CUSTOMARY = {
 # Mostly Okabe and Ito's colour-blind-safe set, with the water and forest hues last.
 DISTINCT = ("#e69f00", "#cc79a7", "#7a52a3", "#f0e442", "#d55e00", "#56b4e9", "#009e73", "#0072b2")
 GOLDEN_RATIO = 0.618034
+
+
+def colour_classes(manifest: Manifest) -> None:
+    """Give a colour to each class that lacks one."""
+    for domain in manifest.domains:
+        meanings = [manifest.meaning(known.name) for known in domain.classes]
+        manifest.colours = assign_colours(manifest.colours, meanings)
 
 
 def assign_colours(known: dict[str, str], names: Iterable[str]) -> dict[str, str]:

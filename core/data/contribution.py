@@ -1,123 +1,174 @@
-"""From a request's files to a new domain, its training labels and its hold-out."""
+"""From a request's files to a domain, its training labels and its hold-out."""
 
 import statistics
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
+from typing import Any
 
 from ..errors import InputError
-from ..manifest import Class, Domain
+from ..manifest import Class, Contribution, Domain
 from ..progress import Reporter
-from ..requests import AddRequest
-from .bands import align, check_units, measure_bands, warn_of_resampling
-from .classes import make_classes
+from ..requests import DEFAULT_CHIP, AddRequest, PathLike, Paths
+from . import scenes
+from .bands import align, check_units, lens_for, measure_bands, warn_of_resampling
+from .classes import check_class_count, extend_classes, make_classes
 from .ground import Ground
 from .holdout import Split
 from .imagery import Image, open_images
-from .labels import Labels, open_labels
-from .lesson import Lesson
+from .labels import open_labels
+from .past import Past
+from .scene_split import SceneSplit, SceneSurvey
 from .survey import Survey
 
 
 @dataclass(frozen=True)
 class Prepared:
-    lesson: Lesson
-    images: int
-    training: Split
-    holdout: Split  # the same, unless the user gave test labels
+    domain: Domain  # new, or a copy with any new classes
+    contribution: Contribution
+    training: Split | SceneSplit
+    holdout: Split | SceneSplit  # the same, unless the user gave test labels
     held_ground: Ground
 
 
-def prepare(request: AddRequest, held: Sequence[Ground], reporter: Reporter) -> Prepared:
-    """Check and survey the input. `held` is the ground that earlier steps held out."""
-    labels = open_labels(
-        request.labels, open_images(request.image, request.stack, reporter), request, reporter
-    )
-    # An image with a blank alpha band cannot tell how many bands there are.
-    first = min((i for i, _ in labels.layers), key=lambda i: any(f.alpha_as_data for f in i.files))
-    owner = f"the first image, '{first.name}',"
-    sizes = [min(image.grid.resolution) for image, _ in labels.layers if image.grid.resolution]
-    metres = statistics.median_low(sizes) if sizes else None
+class _Reader:
+    """Reads a contribution's imagery as its domain's, or as its own first image's."""
 
-    def survey_of(given: Labels, avoiding: Sequence[Ground], until: float) -> Survey:
-        layers = [(align(i, first.band_names, metres, owner), layer) for i, layer in given.layers]
-        warn_of_resampling([image for image, _ in layers], metres, reporter)
-        return Survey(replace(given, layers=layers), avoiding, request.seed, reporter, until)
+    def __init__(self, request: AddRequest, domain: Domain | None, reporter: Reporter) -> None:
+        self._request, self._domain, self._reporter = request, domain, reporter
+        self.first: Image | None = None
+        self.metres = domain.resolution if domain else None
+        self.chip = domain.chip if domain else request.chip
 
+    def pixels(self, image: Paths, labels: PathLike | None) -> Callable[[Past, float], Survey]:
+        request, reporter = self._request, self._reporter
+        given = open_labels(labels, open_images(image, request.stack, reporter), request, reporter)
+        images = self._aligned([image for image, _ in given.layers], resample=True)
+        warn_of_resampling(images, self.metres, reporter)
+        layers = [(image, layer) for image, (_, layer) in zip(images, given.layers, strict=True)]
+        given = replace(given, layers=layers)
+        return lambda past, until: Survey(given, past, request.seed, reporter, until)
+
+    def scenes(self, image: Paths, labels: PathLike | None) -> Callable[[Past, float], SceneSurvey]:
+        request, reporter = self._request, self._reporter
+        if labels is None:
+            given = scenes.thinned(
+                scenes.from_folders(image, request, reporter), request.seed, reporter
+            )
+            images = self._aligned([scene.image for scene in given.scenes], resample=False)
+            whole = zip(given.scenes, images, strict=True)
+            given = replace(given, scenes=[scene._replace(image=own) for scene, own in whole])
+            self.chip = self.chip or statistics.median_low(image.grid.width for image in images)
+        else:
+            images = self._aligned(open_images(image, request.stack, reporter), resample=False)
+            self.chip = self.chip or DEFAULT_CHIP
+            sides = [scenes.side_on(image, self.chip, self.metres) for image in images]
+            given = scenes.from_rasters(images, labels, sides, request, reporter)
+            given = scenes.thinned(given, request.seed, reporter)
+        return lambda past, until: SceneSurvey(given, past, request.seed, reporter, until)
+
+    def _aligned(self, images: Sequence[Image], resample: bool) -> list[Image]:
+        if self.first is None:
+            # An image with a blank alpha band cannot tell how many bands there are.
+            self.first = min(images, key=lambda i: any(file.alpha_as_data for file in i.files))
+            if self._domain is None:
+                sizes = [min(image.grid.resolution) for image in images if image.grid.resolution]
+                self.metres = statistics.median_low(sizes) if sizes else None
+        names, owner = self.first.band_names, f"the image '{self.first.name}'"
+        if self._domain is not None:
+            names, owner = self._domain.bands.names, f"the domain '{self._domain.name}'"
+        return [align(image, names, self.metres if resample else None, owner) for image in images]
+
+
+def prepare(
+    request: AddRequest,
+    task: str,
+    domains: Sequence[Domain],
+    extended: Domain | None,
+    past: Past,
+    reporter: Reporter,
+) -> Prepared:
+    """Check and survey the input. Raises NothingNew if `extended` has all its labels."""
+    reader = _Reader(request, extended, reporter)
+    read, split_type = (reader.scenes, SceneSplit) if task == "scene" else (reader.pixels, Split)
+    survey_training = read(request.image, request.labels)
     test = None
-    if request.test_labels:
-        images = open_images(request.test_image or request.image, request.stack, reporter)
-        test = survey_of(open_labels(request.test_labels, images, request, reporter), [], 0.05)
-        held = [*held, test.ground]
-    survey = survey_of(labels, held, 0.1)
+    if request.test_labels or request.test_image:
+        test = read(request.test_image or request.image, request.test_labels)(Past(), 0.05)
+        past = replace(past, held=[*past.held, test.ground])
+    survey = survey_training(past, 0.1)
 
-    classes = _trainable_classes(survey, reporter)
-    used = _images_in(survey)
-    domain = Domain(
+    classes, lookup = _classes(survey, extended, reporter)
+    if extended is None:
+        bands = measure_bands(reader.first or survey.images()[0], survey.band_sample, request.rgb)
+        domain = Domain(
+            id=_new_id(),
+            name=request.domain.strip(),
+            bands=bands,
+            lens=lens_for(bands, domains),
+            resolution=reader.metres,
+            chip=reader.chip if task == "scene" else None,
+            classes=classes,
+        )
+    else:
+        domain = extended.model_copy(update={"classes": classes}, deep=True)
+    images = survey.images()
+    check_units(images + (test.images() if test else []), domain.bands, "the domain's imagery")
+
+    def split(of: Any, matched: dict[int, int], share: float) -> Split | SceneSplit:
+        return split_type(of, matched, len(classes), share, request.seed)
+
+    training = holdout = split(survey, lookup, 0 if test else request.holdout)
+    if test:
+        matched = test.labels.match(test.values(), classes)
+        test.labels.check_matched(test.values(), matched, classes, reporter)
+        holdout = split(test, matched, 1)
+    contribution = Contribution(
         id=_new_id(),
-        name=request.domain.strip(),
-        bands=measure_bands(first, survey.band_sample, request.rgb),
-        resolution=metres,
-        classes=classes,
-        contributions=[],
+        images=len(images),
+        seed=request.seed,
+        trained=training.trained,
+        areas=training.areas,
+        held_areas=holdout.held_areas,
+        own_test_labels=test is not None,
     )
-    check_units(used + (_images_in(test) if test else []), domain.bands, "the domain's imagery")
-
-    def split(of: Survey, share: float) -> Split:
-        values = np.unique(of.spots["value"]).tolist()
-        lookup = of.labels.match(values, classes)
-        if of is test:
-            of.labels.check_matched(values, lookup, classes, reporter)
-        return Split(of, lookup, len(classes), share, request.seed)
-
-    training = split(survey, 0 if test else request.holdout)
-    holdout = split(test, 1) if test else training
-    tiles = training.training_tiles
-    lesson = Lesson(
-        domain,
-        _new_id(),
-        request.seed,
-        training.trained_pixels,
-        len(tiles),
-        lambda index: training.example(tiles[index]),
-    )
-    return Prepared(
-        lesson, len(used), training, holdout, test.ground if test else training.held_ground()
-    )
+    held_ground = test.ground if test else training.held_ground()
+    return Prepared(domain, contribution, training, holdout, held_ground)
 
 
 def _new_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
-def _images_in(survey: Survey) -> list[Image]:
-    images = (survey.places[tile].cell.image for tile in np.unique(survey.spots["tile"]))
-    return list({image.source: image for image in images}.values())
-
-
-def _trainable_classes(survey: Survey, reporter: Reporter) -> list[Class]:
-    labels, spots = survey.labels, survey.spots
-    present = np.unique(spots["value"]).tolist()
+def _classes(
+    survey: Survey | SceneSurvey, extended: Domain | None, reporter: Reporter
+) -> tuple[list[Class], dict[int, int]]:
+    """The domain's classes with those that these labels can add, and each value's index."""
+    labels, present = survey.labels, survey.values()
     found = make_classes({value: labels.name_of(value) for value in present})
-    if len(found) < 2:
+    if len(found) < 2 and extended is None:
         raise InputError(
             f"'{labels.name}' has only one class on the imagery, '{found[0].name}'. Label at "
             "least one more, even if it is just 'other'."
         )
     listed = make_classes(labels.names or {})
-    if absent := [c.name for c in listed if set(c.values).isdisjoint(present)]:
+    absent = [c.name for c in listed if set(c.values).isdisjoint(present)]
+    if absent and extended is None:
         reporter.warn(f"'{labels.name}' has no label on the imagery for: {', '.join(absent)}.")
 
-    free = set(np.unique(spots["value"][spots["free"] > 0]).tolist())
-    classes = [c for c in listed or found if not free.isdisjoint(c.values)]
-    if spent := [c.name for c in found if free.isdisjoint(c.values)]:
+    known = extended.classes if extended else []
+    lookup, free = labels.match(present, known), set(survey.values(only_free=True))
+    unknown = [c for c in listed or found if lookup.keys().isdisjoint(c.values)]
+    new = [c for c in unknown if not free.isdisjoint(c.values)]
+    if spent := [c.name for c in unknown if c not in new and c.name not in absent]:
         message = (
             f"All labels of {', '.join(spent)} in '{labels.name}' lie on ground that is held out "
             "for scoring, which is never trained on. Add labels elsewhere, or use a new model."
         )
-        if len(classes) < 2:
+        if len(known) + len(new) < 2:
             raise InputError(message)
         reporter.warn(message)
-    return classes
+    check_class_count(len(known) + len(new), f"The domain, with '{labels.name}',")
+    for index, added in enumerate(new, len(known)):
+        lookup |= dict.fromkeys(added.values, index)
+    return extend_classes(known, new), lookup

@@ -7,6 +7,7 @@ a frame of its own, which is recognised by its pixels. A node is one integer: fr
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, Self
@@ -27,6 +28,7 @@ NODE_SIDE = 4
 ROW = 2**24  # what the next row adds to a node
 FRAME = ROW * ROW
 ORIGIN = ROW // 2
+WHOLE_IMAGE = ORIGIN  # as the side of a node
 PIXELS = "pixels:"
 # An image joins a frame only if its pixels keep about their size there.
 MAX_DISTORTION = 4
@@ -37,14 +39,25 @@ class Frame(NamedTuple):
     to_nodes: Affine  # from the world's coordinates
 
 
-def world_of(image: Image) -> str:
-    """What the image's coordinates refer to: a CRS, or nothing but the image itself."""
-    if image.grid.crs is not None:
-        return image.grid.crs.to_wkt()
-    digest = hashlib.sha256()
+def fingerprint(image: Image) -> str:
+    """Recognises an image by its pixels, whatever its file is called."""
+    digest = hashlib.sha256(repr(image.working.box).encode())
     for box in sample_boxes(image.working.box):
         digest.update(np.ascontiguousarray(image.read(box).values))
     return PIXELS + digest.hexdigest()
+
+
+def worlds_of(images: Sequence[Image], fingerprints: Sequence[str]) -> list[str]:
+    """What each image's coordinates refer to: a CRS, or nothing but the image itself."""
+    worlds, unknown = [], None
+    for image, own in zip(images, fingerprints, strict=True):
+        if image.grid.crs is not None:
+            worlds.append(image.grid.crs.to_wkt())
+        elif image.grid.placed:  # these share their ground, as they share their labels
+            worlds.append(unknown := unknown or own)
+        else:
+            worlds.append(own)
+    return worlds
 
 
 def placement(frame: Frame, world: str, grid: Grid) -> Affine | None:
@@ -105,13 +118,13 @@ class Ground:
     frames: list[Frame] = field(default_factory=list)
     nodes: Nodes = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # sorted
 
-    def locate(self, world: str, grid: Grid, one_node: bool) -> tuple[int, Affine]:
+    def locate(self, world: str, grid: Grid, node_side: float) -> tuple[int, Affine]:
         """A frame for a small grid, and its placement there; a new frame if none suits."""
         for index, to_nodes in self._placements(world, grid):
-            distortion = abs(to_nodes.determinant) * NODE_SIDE**2
+            distortion = abs(to_nodes.determinant) * node_side**2
             if world.startswith(PIXELS) or 1 / MAX_DISTORTION < distortion < MAX_DISTORTION:
                 return index, to_nodes
-        to_nodes = Affine.scale(1 / (ORIGIN if one_node else NODE_SIDE))
+        to_nodes = Affine.scale(1 / node_side)
         self.frames.append(Frame(world, to_nodes @ ~grid.transform))
         return len(self.frames) - 1, to_nodes
 

@@ -8,19 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..parallel import ordered_map
-from .chips import Chip, storage_type
+from ..store import Tensors
+from .chips import CHIP_BYTES, Chip, storage_type
 from .classes import UNLABELLED, to_indexes
 from .grid import Box
 from .ground import Ground, among, with_neighbours
 from .groups import group_nodes
 from .imagery import Patch
 from .lesson import FOLDS, Example
+from .past import pack_taught
+from .selection import assign_folds, hold_out
 from .survey import LabelledTile, Survey
 
-MIN_GROUPS = 5  # a class with fewer gives up none
-OVERSHOOT = 1.25  # how far past the wanted share a class may go
-LAST_RESORT_SHARE = 0.5  # and how far, if it would otherwise have no hold-out
-CHIP_BYTES = 20_000_000
 CHIP_MARGINS = (256, 64, 32, 16)  # context around the labels: the widest that fits is kept
 MIN_BLOCKS_IN_CHIPS = 20
 
@@ -32,7 +31,6 @@ class Split:
         self, survey: Survey, lookup: Mapping[int, int], classes: int, share: float, seed: int
     ) -> None:
         self._survey, self._lookup, self._classes = survey, lookup, classes
-        self._rng = np.random.default_rng(seed)
         self._nodes = survey.ground.nodes
         indexes = to_indexes(survey.spots["value"], lookup)
         self._spots, self._class = (a[indexes != UNLABELLED] for a in (survey.spots, indexes))
@@ -43,20 +41,33 @@ class Split:
 
         pixels, free = self._by_group(self._spots["pixels"]), self._by_group(self._spots["free"])
         self.areas: list[int] = np.count_nonzero(pixels, axis=0).tolist()
-        held = self._hold_out(pixels, free, share)
+        held = hold_out(
+            pixels,
+            free,
+            self._bring_something_new(),
+            share,
+            seed,
+            lambda groups: self._chip_boxes(groups[self._group])[1],
+        )
         self.held_areas = int(held.sum())
         self._held = held[self._group]
         # Labels that touch the hold-out are too like it to train on.
         self._trains = ~among(self._nodes, with_neighbours(self._nodes[self._held]))
         self._training = np.where(self._trains[self._node], self._spots["free"], 0)
-        self.trained_pixels: list[int] = self._by_group(self._training).sum(0).tolist()
-        self.training_tiles: list[int] = np.unique(self._spots["tile"][self._training > 0]).tolist()
+        self.trained: list[int] = self._by_group(self._training).sum(0).tolist()
+        self._tiles: list[int] = np.unique(self._spots["tile"][self._training > 0]).tolist()
+
+    def __len__(self) -> int:
+        return len(self._tiles)
+
+    def taught(self) -> Tensors:
+        return pack_taught(self._survey.label_values, self._lookup)
 
     def held_ground(self) -> Ground:
         return Ground(self._survey.ground.frames, self._nodes[self._held])
 
-    def example(self, tile: int) -> Example:
-        content, node = self._read(tile)
+    def example(self, index: int) -> Example:
+        content, node = self._read(self._tiles[index])
         fold = np.zeros(content.labelled.shape, dtype=np.int8)
         fold[content.labelled] = self.folds[node]
         return Example(
@@ -68,7 +79,8 @@ class Split:
             content, node = self._read(item[0])
             part = item[1].window.toslices()
             patch = Patch(content.patch.values[:, *part].copy(), content.patch.valid[part])
-            return Chip(patch, self._target(content, self._held[node])[part])
+            target = self._target(content, self._held[node])[part]
+            return Chip(patch, target, self._survey.places[item[0]].key, item[1][:2])
 
         return list(ordered_map(cut, self._chip_boxes(self._held)[0].items()))
 
@@ -76,14 +88,7 @@ class Split:
     def folds(self) -> NDArray[np.int8]:
         """Each node's fold. Groups stay whole, and each class is spread over the folds."""
         pixels = self._by_group(self._training)
-        load = np.zeros((FOLDS, self._classes), dtype=np.int64)
-        fold = np.full(len(pixels), -1, dtype=np.int8)
-        for index in _rarest_first(pixels):
-            waiting = np.flatnonzero((pixels[:, index] > 0) & (fold < 0))
-            for group in waiting[np.argsort(-pixels[waiting, index], kind="stable")]:
-                fold[group] = np.lexsort((load.sum(1), load[:, index]))[0]
-                load[fold[group]] += pixels[group]
-        folds = fold[self._group]
+        folds = assign_folds(pixels)[self._group]
         # A class in a single group can be scored only by halving that group.
         for index in np.flatnonzero(np.count_nonzero(pixels, axis=0) == 1):
             own = np.unique(self._node[(self._class == index) & (self._training > 0)])
@@ -108,21 +113,12 @@ class Split:
         np.add.at(table, (self._group[self._node], self._class), pixels)
         return table
 
-    def _hold_out(
-        self, pixels: NDArray[np.int32], free: NDArray[np.int32], share: float
-    ) -> NDArray[np.bool_]:
-        if share == 0:
-            return np.zeros(len(pixels), dtype=bool)
-        # Ground that was held out before cannot train anyway, so it goes first.
-        order = np.lexsort((self._rng.random(len(pixels)), 2 * free.sum(1) >= pixels.sum(1)))
-        if share < 1:
-            scarce = np.array(self.areas) < MIN_GROUPS
-            order = order[~pixels[order][:, scarce].any(1)]
-        while True:
-            held = choose_groups(pixels, free, order, share)
-            if self._chip_boxes(held[self._group])[1] or share < 1e-3:
-                return held
-            share *= 0.85
+    def _bring_something_new(self) -> NDArray[np.bool_]:
+        """Groups on new imagery or of new classes. The others are corrections, which train."""
+        past = self._survey.past
+        known = np.array([past.knows_image(place.key) for place in self._survey.places])
+        corrections = known[self._spots["tile"]] & np.isin(self._class, past.earlier_classes)
+        return ~self._by_group(corrections).any(1)
 
     def _chip_boxes(self, held: NDArray[np.bool_]) -> tuple[dict[int, Box], bool]:
         """The part of each tile to keep for these nodes, and whether they fit the size cap."""
@@ -140,32 +136,3 @@ class Split:
             if sum(box.area for box in boxes.values()) * self._pixel_bytes <= CHIP_BYTES:
                 return boxes, True
         return boxes, False
-
-
-def choose_groups(
-    pixels: NDArray[np.int32], free: NDArray[np.int32], order: NDArray[np.intp], share: float
-) -> NDArray[np.bool_]:
-    """Take groups in `order` until each class has given about `share` of its pixels.
-
-    `pixels` and `free` are [group, class]: all labels, and those that could otherwise train.
-    """
-    held = np.zeros(len(pixels), dtype=bool)
-    taken, lost = np.zeros((2, pixels.shape[1]), dtype=np.int64)
-    all_pixels, all_free = pixels.sum(0), free.sum(0)
-    for wanted, ceiling in (
-        (share * all_pixels, OVERSHOOT * share * all_free),
-        (np.ones_like(all_pixels), max(share, LAST_RESORT_SHARE) * all_free),
-    ):
-        for index in _rarest_first(pixels):
-            for group in order[pixels[order, index] > 0]:
-                if taken[index] >= wanted[index]:
-                    break
-                if not held[group] and (lost + free[group] <= ceiling)[free[group] > 0].all():
-                    held[group] = True
-                    taken += pixels[group]
-                    lost += free[group]
-    return held
-
-
-def _rarest_first(pixels: NDArray[np.int32]) -> NDArray[np.intp]:
-    return np.argsort(np.count_nonzero(pixels, axis=0), kind="stable")

@@ -84,11 +84,15 @@ class Labels:
 
 
 def open_labels(
-    path: PathLike,
+    path: PathLike | None,
     images: Sequence[Image],
     request: AddRequest | EvaluateRequest,
     reporter: Reporter,
 ) -> Labels:
+    if path is None:
+        raise InputError(
+            "No labels were given. Name a vector file, a raster or a folder of masks (--labels)."
+        )
     path = os.fspath(path)
     table = read_class_names(request.classes)
     layers: list[tuple[Image, LabelLayer]]

@@ -33,19 +33,23 @@ def as_paths(paths: Paths) -> list[str]:
 
 def rasters_in(folder: str) -> list[str]:
     """A folder's rasters, in natural order."""
-    files = [
-        path
-        for path in Path(folder).iterdir()
-        if path.suffix.lower() in RASTER_SUFFIXES and not path.name.startswith(".")
-    ]
+    files = _rasters_among(Path(folder).iterdir())
     if not files:
         raise InputError(
             f"The folder '{folder}' holds no rasters. Name the folder that has the files "
             "directly in it, or the files themselves."
         )
-    return [
-        str(path) for path in sorted(files, key=lambda path: (natural_key(path.stem), path.name))
-    ]
+    return files
+
+
+def rasters_under(folder: Path) -> list[str]:
+    """The rasters in a folder and all its subfolders."""
+    return _rasters_among(folder.rglob("*"))
+
+
+def _rasters_among(paths: Iterable[Path]) -> list[str]:
+    files = [p for p in paths if p.suffix.lower() in RASTER_SUFFIXES and not p.name.startswith(".")]
+    return list(map(str, sorted(files, key=lambda p: (p.parent, natural_key(p.stem), p.name))))
 
 
 def find_images(paths: Paths, stack: bool) -> list[ImageSource]:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from ..parallel import ordered_map
 from ..progress import Reporter
-from .classes import NO_VALUE, check_class_count
+from .classes import NO_VALUE, UNLABELLED, check_class_count, to_indexes
 from .grid import TILE, Box, Grid
-from .ground import Ground, Nodes, nodes_under, with_neighbours, world_of
+from .ground import NODE_SIDE, WHOLE_IMAGE, Ground, Nodes, fingerprint, nodes_under, worlds_of
 from .imagery import Image, Patch
 from .labels import LabelLayer, Labels
+from .past import NothingNew, Past, compress, tile_key
 
 # More labels than this add time but no accuracy; tiles are then chosen evenly among classes.
 MAX_TILES, MAX_PIXELS = 3000, 40_000_000
@@ -64,6 +65,7 @@ class Cell(NamedTuple):
 
 class Place(NamedTuple):
     cell: Cell
+    key: str
     world: str
     frame: int
     to_nodes: Affine
@@ -79,56 +81,74 @@ class LabelledTile(NamedTuple):
 
 
 class Survey:
-    """The labelled tiles of some images, as `spots`; `read` gives a tile's pixels again."""
+    """The labelled tiles of some images, as `spots`; `read` gives a tile's pixels again.
+
+    Labels that the domain was taught before, on the same imagery, are left out.
+    """
 
     def __init__(
-        self, labels: Labels, held: Sequence[Ground], seed: int, reporter: Reporter, until: float
+        self, labels: Labels, past: Past, seed: int, reporter: Reporter, until: float
     ) -> None:
-        self.labels = labels
+        self.labels, self.past = labels, past
         self.ground = Ground()
-        self._held = [Ground(g.frames, with_neighbours(g.nodes)) for g in held]  # with a margin
+        self._held = past.forbidden_ground()
         self._seed = seed
+        self._repeats = False
         self.places = self._locate(_choose_cells(labels, seed, reporter))
 
         spots, samples, values = [], [], set()
+        self.label_values: dict[str, bytes] = {}  # compressed, by the key of their tile
         scans = ordered_map(self._scan, range(len(self.places)))
         for scan in reporter.track(scans, len(self.places), "Reading the labels", until):
             if scan is not None:
                 spots.append(scan.spots)
                 samples.append(scan.sample)
+                self.label_values[self.places[scan.spots["tile"][0]].key] = scan.values
                 values.update(np.unique(scan.spots["value"]).tolist())
                 check_class_count(len(values), f"'{labels.name}'")
         if not spots:
-            raise labels.none_on_imagery()
+            raise NothingNew if self._repeats else labels.none_on_imagery()
         self.spots = np.concatenate(spots)
         self.band_sample = np.concatenate(samples, axis=1)
         self.ground.nodes = np.unique(self.spots["node"])
 
+    def values(self, only_free: bool = False) -> list[int]:
+        return np.unique(self.spots["value"][self.spots["free"] >= only_free]).tolist()
+
+    def images(self) -> list[Image]:
+        images = (self.places[tile].cell.image for tile in np.unique(self.spots["tile"]))
+        return list({image.source: image for image in images}.values())
+
     def read(self, tile: int) -> LabelledTile | None:
-        cell, world, frame, to_nodes = self.places[tile]
-        if (content := cell.read(self.labels)) is None:
+        place = self.places[tile]
+        if (content := place.cell.read(self.labels)) is None:
             return None
         patch, values = content
         labelled = values != NO_VALUE
-        nodes = nodes_under(frame, to_nodes, labelled)
+        if (taught := self.past.taught_on(place.key)) is not None:
+            lookup = self.labels.match(np.unique(values[labelled]).tolist(), self.past.classes)
+            labelled &= (taught == UNLABELLED) | (taught != to_indexes(values, lookup))
+            self._repeats = True
+            if not labelled.any():
+                return None
+        nodes = nodes_under(place.frame, place.to_nodes, labelled)
         free = np.ones(len(nodes), dtype=bool)
         for ground in self._held:
-            free &= ~ground.covers(world, cell.grid, labelled)
+            free &= ~ground.covers(place.world, place.cell.grid, labelled)
         return LabelledTile(patch, labelled, values[labelled], nodes, free)
 
     def _locate(self, cells: Sequence[Cell]) -> list[Place]:
         images = {cell.image.source: cell.image for cell in cells}
-        worlds = dict(zip(images, ordered_map(world_of, images.values()), strict=True))
-        # Images that have coordinates but no CRS share their ground, as they share their labels.
-        unknown = [key for key, image in images.items() if image.grid.placed and not image.grid.crs]
-        for key in unknown:
-            worlds[key] = worlds[unknown[0]]
+        prints = list(ordered_map(fingerprint, images.values()))
+        worlds = worlds_of(list(images.values()), prints)
+        identities = dict(zip(images, zip(prints, worlds, strict=True), strict=True))
         places = []
         for cell in cells:
-            grid, world = cell.image.grid, worlds[cell.image.source]
+            grid, (own, world) = cell.image.grid, identities[cell.image.source]
             plain = not grid.placed and max(grid.box.shape) <= PLAIN_TILE_SIDE
-            one_node = plain and len(images) >= PLAIN_TILE_COUNT
-            places.append(Place(cell, world, *self.ground.locate(world, cell.grid, one_node)))
+            side = WHOLE_IMAGE if plain and len(images) >= PLAIN_TILE_COUNT else NODE_SIDE
+            frame, to_nodes = self.ground.locate(world, cell.grid, side)
+            places.append(Place(cell, tile_key(own, cell.box), world, frame, to_nodes))
         return places
 
     def _scan(self, index: int) -> "_Scan | None":
@@ -150,13 +170,15 @@ class Survey:
         valid = np.flatnonzero(tile.patch.valid)
         count = min(len(valid), BAND_SAMPLE // len(self.places))
         chosen = np.random.default_rng([self._seed, index]).choice(valid, count, replace=False)
-        return _Scan(spots, tile.patch.values.reshape(len(tile.patch.values), -1)[:, chosen])
+        sample = tile.patch.values.reshape(len(tile.patch.values), -1)[:, chosen]
+        return _Scan(spots, sample, compress(tile.labelled, tile.values))
 
 
 @dataclass(frozen=True)
 class _Scan:
     spots: NDArray[Any]
     sample: NDArray[np.float32]
+    values: bytes
 
 
 def _choose_cells(labels: Labels, seed: int, reporter: Reporter) -> list[Cell]:

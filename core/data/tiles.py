@@ -19,25 +19,34 @@ class Tiles(NamedTuple):
     valid: NDArray[np.bool_]  # [tile, TILE, TILE]
 
 
+def _by_band(values: Sequence[float]) -> NDArray[np.float32]:
+    return np.array(values, dtype=np.float32)[:, None, None]
+
+
+def standardised(patch: Patch, bands: Bands) -> NDArray[np.float32]:
+    scale = _by_band([1 / deviation if deviation else 0 for deviation in bands.deviation])
+    values = (patch.values - _by_band(bands.mean)) * scale * patch.valid
+    return values.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+
+
+def colour_view(patch: Patch, bands: Bands) -> NDArray[np.uint8]:
+    """The three bands that the backbone sees; empty pixels take the mean colour."""
+    low, high = _by_band(bands.view_low), _by_band(bands.view_high)
+    filled = np.where(patch.valid, patch.values[bands.view], _by_band(bands.mean)[bands.view])
+    return ((filled - low) * (255 / (high - low))).round().clip(0, 255).astype(np.uint8)
+
+
 def to_tiles(patches: Sequence[Patch], bands: Bands) -> Tiles:
     """A small patch lies in the top left of its tile; the view mirrors it into the rest."""
-    mean, deviation, low, high = (
-        np.array(values, dtype=np.float32)[:, None, None]
-        for values in (bands.mean, bands.deviation, bands.view_low, bands.view_high)
-    )
-    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
     tiles = Tiles(
-        np.zeros((len(patches), len(mean), TILE, TILE), dtype=np.float32),
+        np.zeros((len(patches), len(bands.mean), TILE, TILE), dtype=np.float32),
         np.empty((len(patches), 3, TILE, TILE), dtype=np.uint8),
         np.zeros((len(patches), TILE, TILE), dtype=bool),
     )
-    for index, (values, valid) in enumerate(patches):
-        rows, columns = valid.shape
-        filled = np.where(valid, values, mean)
-        standard = ((filled - mean) * scale).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-        view = ((filled[bands.view] - low) * (255 / (high - low))).round().clip(0, 255)
+    for index, patch in enumerate(patches):
+        rows, columns = patch.valid.shape
         padding = ((0, 0), (0, TILE - rows), (0, TILE - columns))
-        tiles.bands[index, :, :rows, :columns] = standard
-        tiles.view[index] = np.pad(view.astype(np.uint8), padding, mode="symmetric")
-        tiles.valid[index, :rows, :columns] = valid
+        tiles.bands[index, :, :rows, :columns] = standardised(patch, bands)
+        tiles.view[index] = np.pad(colour_view(patch, bands), padding, mode="symmetric")
+        tiles.valid[index, :rows, :columns] = patch.valid
     return tiles

@@ -34,6 +34,10 @@ class VectorLayer:
         self._values = values
         self._tree = shapely.STRtree(shapes)
 
+    def features_on(self, grid: Grid) -> tuple[NDArray[Any], NDArray[np.int32]]:
+        indexes = np.sort(self.touching(grid))
+        return self._tree.geometries[indexes], self._values[indexes]
+
     def touching(self, grid: Grid) -> NDArray[np.intp]:
         return self._tree.query(shapely.box(*grid.bounds), predicate="intersects")
 

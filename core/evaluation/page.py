@@ -26,7 +26,7 @@ def report_page(report: Report, title: str) -> str:
     ]
     for domain in report["domains"]:
         parts += [_tag("h2", domain["name"]), _tag("p", domain["basis"])]
-        parts += [_table(class_table(domain)), _table(confusion_table(domain))]
+        parts += [_table(class_table(domain, report["task"])), _table(confusion_table(domain))]
     return "\n".join([*parts, "</html>\n"])
 
 

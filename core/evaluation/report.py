@@ -1,126 +1,183 @@
 """A model's scores, derived from the confusion matrices in its manifest. Needs no torch."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..manifest import Domain, Manifest, Step
-from ..results import ClassScore, DomainReport, Report, Scores, StepReport
+from ..manifest import Domain, Manifest, Measured, Step
+from ..results import (
+    ClassLabel,
+    ClassScore,
+    ContributionReport,
+    DomainReport,
+    Overall,
+    Report,
+    Scores,
+    StepReport,
+)
 from . import metrics
-
-FEW_PIXELS = 30
+from .basis import basis
+from .matrices import Counts, pooled, square
 
 
 def scores_of(
-    manifest: Manifest,
-    domain: Domain,
-    matrix: NDArray[np.int64],
-    out_of_fold: Sequence[bool] | None = None,
+    manifest: Manifest, domain: Domain, counts: Counts, out_of_fold: Sequence[bool] | None = None
 ) -> Scores:
-    """`out_of_fold` is given for a hold-out, in which a class without labels has no score."""
-    pixels = matrix.sum(1).tolist()
-    ious = metrics.class_iou(matrix)
+    """`counts` has a last column for other classes.
+
+    `out_of_fold` is given for a hold-out, in which a class without labels has no score.
+    """
+    matrix, live = square(counts), domain.live_classes()
+    labels = counts.sum(1).tolist()
+    ious = metrics.class_iou(matrix)[:-1]
     if out_of_fold is not None:
-        ious = [iou if count else None for iou, count in zip(ious, pixels, strict=True)]
+        ious = [iou if count else None for iou, count in zip(ious, labels, strict=True)]
     precisions, recalls = metrics.class_precision(matrix), metrics.class_recall(matrix)
     classes = [
         ClassScore(
-            name=known.name,
-            code=known.code,
-            colour=manifest.colour(known),
+            name=domain.classes[index].name,
+            code=domain.classes[index].code,
+            colour=manifest.colour(domain.classes[index]),
             iou=ious[index],
             precision=precisions[index],
             recall=recalls[index],
-            pixels=pixels[index],
+            labels=labels[index],
             out_of_fold=bool(out_of_fold and out_of_fold[index]),
         )
-        for index, known in enumerate(domain.classes)
+        for index in live
     ]
+    miou, accuracy = metrics.mean(ious), metrics.overall_accuracy(matrix)
+    scene = manifest.task == "scene"
     return Scores(
-        miou=metrics.mean(ious),
-        oa=metrics.overall_accuracy(matrix),
+        score=accuracy if scene else miou,
+        miou=miou,
+        oa=accuracy,
         kappa=metrics.kappa(matrix),
         classes=classes,
-        confusion=matrix.tolist(),
+        confusion=counts[live][:, [*live, -1] if scene else live].tolist(),
     )
 
 
-def _scores_after(manifest: Manifest, domain: Domain, step: Step) -> Scores:
-    """The hold-out's scores; a class that has none there takes its row from the folds."""
-    held = np.array(manifest.confusions[step.scores[domain.id]])
-    folded = np.zeros_like(held)
-    for contribution in domain.contributions:
-        folded += np.array(contribution.out_of_fold or 0)
-    stand_in = ~held.any(1) & folded.any(1)
-    return scores_of(manifest, domain, np.where(stand_in[:, None], folded, held), stand_in.tolist())
+class _History:
+    """One domain's scores after each step."""
+
+    def __init__(self, manifest: Manifest, domain: Domain) -> None:
+        self._manifest, self.domain = manifest, domain
+        self.parts = [
+            {key: part for key, part in step.scores.items() if part.domain == domain.id}
+            for step in manifest.steps
+        ]
+        self._known: dict[tuple[object, ...], Scores] = {}
+
+    def scores(self, parts: Collection[Measured], automatic: bool = False) -> Scores:
+        key = tuple((part.automatic if automatic else part.held, part.folded) for part in parts)
+        if key not in self._known:
+            counts, folded = pooled(self._manifest, self.domain, parts, automatic)
+            self._known[key] = scores_of(self._manifest, self.domain, counts, folded)
+        return self._known[key]
+
+    def line(self, automatic: bool = False) -> list[float | None]:
+        return [
+            self.scores(parts.values(), automatic)["score"]
+            if any(part.automatic or not automatic for part in parts.values())
+            else None
+            for parts in self.parts
+        ]
+
+    def comparable(self, last: int) -> list[float | None]:
+        """How much higher each step scored than `last`, on the contributions that both had.
+
+        An extension brings a new hold-out, and a harder one is not forgetting.
+        """
+        now, differences = self.parts[last], []
+        for parts in self.parts[: last + 1]:
+            shared = [key for key in parts if key in now]
+            then, later = (self.scores([at[key] for key in shared])["score"] for at in (parts, now))
+            differences.append(None if then is None or later is None else then - later)
+        return differences
 
 
-def _basis(domain: Domain, scores: Scores) -> str:
-    classes = scores["classes"]
-    areas = np.sum([contribution.areas for contribution in domain.contributions], axis=0)
-    sentences = []
-    if held := sum(c["pixels"] for c in classes if not c["out_of_fold"]):
-        held_areas = sum(contribution.held_areas for contribution in domain.contributions)
-        own = any(contribution.own_test_labels for contribution in domain.contributions)
-        source = "of your test labels" if own else "held out from training"
-        sentences.append(f"Scored on {held:,} pixels in {held_areas:,} area(s) {source}.")
-    folded = [c["name"] for c in classes if c["out_of_fold"]]
-    lone = [c["name"] for c, n in zip(classes, areas, strict=True) if c["out_of_fold"] and n == 1]
-    few = [c["name"] for c in classes if 0 < c["pixels"] < FEW_PIXELS]
-    unscored = [c["name"] for c in classes if not c["pixels"]]
-    for names, sentence in (
-        (
-            folded,
-            "Nothing is held out for {}: each label was scored by a fit without it (out of fold).",
-        ),
-        (lone, "With one labelled area, the score is optimistic for {}."),
-        (few, f"Under {FEW_PIXELS} pixels lie behind the score for {{}}."),
-        (unscored, "There are too few labels to score {}."),
-    ):
-        if names:
-            which = "all classes" if len(names) == len(classes) else ", ".join(names)
-            sentences.append(sentence.format(which))
-    return " ".join(sentences)
-
-
-def _domain_report(manifest: Manifest, domain: Domain) -> DomainReport:
-    steps = {step.scores[domain.id]: step for step in manifest.steps if domain.id in step.scores}
-    scores = {key: _scores_after(manifest, domain, step) for key, step in steps.items()}
-    keys = [step.scores.get(domain.id) for step in manifest.steps]
-    history = [scores[key]["miou"] if key else None for key in keys]
-    now = scores[manifest.steps[-1].scores[domain.id]]
+def _domain_report(manifest: Manifest, history: _History) -> DomainReport:
+    domain, now = history.domain, history.scores(history.parts[-1].values())
     return DomainReport(
         name=domain.name,
         bands=len(domain.bands.names),
         resolution=domain.resolution,
-        basis=_basis(domain, now),
-        history=history,
-        forgetting=metrics.forgetting(history),
+        contributions=[
+            ContributionReport(id=part.id, images=part.images, labels=sum(part.trained))
+            for part in domain.contributions
+        ],
+        borrowed_from=[other.name for other in manifest.domains if other.id in domain.lenders],
+        basis=basis(domain, now, manifest.task),
+        history=history.line(),
+        automatic=history.line(automatic=True),
+        forgetting=metrics.forgetting(history.comparable(len(manifest.steps) - 1)),
         **now,
     )
 
 
-def report_of(manifest: Manifest) -> Report:
-    domains = [_domain_report(manifest, domain) for domain in manifest.domains]
-    table = list(zip(*(domain["history"] for domain in domains), strict=True))
-    names = {domain.id: domain.name for domain in manifest.domains}
-    steps = [
-        StepReport(
-            step=number,
-            domain=names[step.domain],
-            time=step.time,
-            device=step.device,
-            mean=metrics.mean(table[number - 1]),
-            bwt=metrics.backward_transfer(table[:number]),
-            forgetting=metrics.mean_forgetting(table[:number]),
-        )
-        for number, step in enumerate(manifest.steps, 1)
+def _score_before(manifest: Manifest, step: Step) -> float | None:
+    if step.before is None:
+        return None
+    matrix = square(np.array(manifest.confusions[step.before].counts))
+    if manifest.task == "scene":
+        return metrics.overall_accuracy(matrix)
+    return metrics.mean(
+        iou for iou, row in zip(metrics.class_iou(matrix), matrix, strict=True) if row.any()
+    )
+
+
+def live_columns(manifest: Manifest) -> list[tuple[int, Domain, int]]:
+    """The overall matrix's classes: the column among all, the domain, and the index there."""
+    pairs = [(domain, index) for domain in manifest.domains for index in range(len(domain.classes))]
+    live = {domain.id: set(domain.live_classes()) for domain in manifest.domains}
+    return [
+        (at, domain, index) for at, (domain, index) in enumerate(pairs) if index in live[domain.id]
     ]
+
+
+def _overall(manifest: Manifest, histories: Sequence[_History]) -> Overall:
+    rows = [
+        pooled(manifest, h.domain, h.parts[-1].values(), columns=manifest.domains)[0]
+        for h in histories
+    ]
+    matrix, live = square(np.vstack(rows)), live_columns(manifest)
+    shown = [column for column, *_ in live]
+    return Overall(
+        classes=[ClassLabel(domain=d.name, name=d.classes[index].name) for _, d, index in live],
+        confusion=matrix[shown][:, shown].tolist(),
+        oa=metrics.overall_accuracy(matrix),
+        kappa=metrics.kappa(matrix),
+    )
+
+
+def report_of(manifest: Manifest) -> Report:
+    histories = [_History(manifest, domain) for domain in manifest.domains]
+    domains = [_domain_report(manifest, history) for history in histories]
+    names = {domain.id: domain.name for domain in manifest.domains}
+    steps = []
+    for index, step in enumerate(manifest.steps):
+        table = list(zip(*(h.comparable(index) for h in histories if h.parts[index]), strict=True))
+        steps.append(
+            StepReport(
+                step=index + 1,
+                action=step.action,
+                domain=names.get(step.domain, step.name),
+                time=step.time,
+                device=step.device,
+                before=_score_before(manifest, step),
+                mean=metrics.mean(domain["history"][index] for domain in domains),
+                bwt=metrics.backward_transfer(table),
+                forgetting=metrics.mean_forgetting(table),
+            )
+        )
     return Report(
         task=manifest.task,
         strategy=manifest.strategy,
         remark=manifest.remark,
+        can_undo=bool(manifest.steps and manifest.steps[-1].undo),
+        can_remove=manifest.removable,
         domains=domains,
         steps=steps,
+        overall=_overall(manifest, histories) if manifest.task == "scene" and histories else None,
     )

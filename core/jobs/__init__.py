@@ -1,1 +1,1 @@
-"""The verbs that read imagery. Each checks its input before it loads torch."""
+"""The verbs. Each checks its input before it loads torch."""

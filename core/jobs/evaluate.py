@@ -1,32 +1,92 @@
 """Scoring a domain against labels on disk, on the very pixels that its map would have."""
 
+import statistics
 from contextlib import closing
 
 import numpy as np
 
+from ..data import scenes
+from ..data.bands import warn_of_resampling
 from ..data.classes import NO_VALUE, check_class_count, to_indexes
 from ..data.grid import Box
 from ..data.imagery import open_images
 from ..data.labels import LabelLayer, open_labels
+from ..evaluation.matrices import Counts
 from ..evaluation.metrics import confusion
 from ..evaluation.report import scores_of
+from ..manifest import Domain, Manifest
 from ..mapping.blocks import Block, block_side
 from ..parallel import ordered_map
 from ..progress import Reporter
 from ..requests import EvaluateRequest
 from ..results import EvaluateResult
 from ..store import Store
-from .apply import choose_domain, fit_images, load_mapper
+from .fitting import readings_of
+from .label_scenes import cell_side, judge_scenes
+from .loading import load_labeller, load_segmenter, read_learnt
 
+VOTERS = 24
 MAX_BLOCK_SIDE = 896  # smaller than a map's, so that little is mapped between sparse labels
 
 
 def evaluate(store: Store, request: EvaluateRequest, reporter: Reporter) -> EvaluateResult:
-    manifest = store.read()
+    manifest = read_learnt(store)
+    count = _count_scenes if manifest.task == "scene" else _count_pixels
+    domain, counts = count(store, manifest, request, reporter)
+    scores = scores_of(manifest, domain, counts)
+    return EvaluateResult(
+        task=manifest.task, domain=domain.name, device=reporter.device or "", **scores
+    )
+
+
+def _count_scenes(
+    store: Store, manifest: Manifest, request: EvaluateRequest, reporter: Reporter
+) -> tuple[Domain, Counts]:
+    """Without a named domain all classes compete; the labels are those of the best match."""
+    if request.labels is None:
+        given = scenes.from_folders(request.image, request, reporter)
+    else:
+        images = open_images(request.image, request.stack, reporter)
+        readings = readings_of(manifest, request.domain, images)
+        sides = [cell_side(manifest, *pair) for pair in zip(images, readings, strict=True)]
+        given = scenes.from_rasters(images, request.labels, sides, request, reporter)
+    labels, values = given.labels, {scene.value for scene in given.scenes}
+    images = list({scene.image.source: scene.image for scene in given.scenes}.values())
+    fitted = dict(
+        zip((i.source for i in images), readings_of(manifest, request.domain, images), strict=True)
+    )
+    fitting = [d for d in manifest.domains if any(d.id in readings for readings in fitted.values())]
+    domain = max(fitting, key=lambda d: (len(labels.match(values, d.classes)), -len(d.classes)))
+    lookup = labels.match(values, domain.classes)
+    labels.check_matched(values, lookup, domain.classes, reporter)
+
+    known = [scene for scene in given.scenes if scene.value in lookup]
+    runtime = load_labeller(store, manifest, request, reporter)
+    verdicts = judge_scenes(runtime, [(fitted[scene.image.source], scene.box) for scene in known])
+    counts = np.zeros((len(domain.classes), len(domain.classes) + 1), dtype=np.int64)
+    for scene, verdict in zip(known, verdicts, strict=True):
+        if verdict:
+            counts[
+                lookup[scene.value], verdict.best.position if verdict.best.domain is domain else -1
+            ] += 1
+    return domain, counts
+
+
+def _count_pixels(
+    store: Store, manifest: Manifest, request: EvaluateRequest, reporter: Reporter
+) -> tuple[Domain, Counts]:
+    """Without a named domain, the one that is chosen for most of the images serves."""
     given = open_images(request.image, request.stack, reporter)
     labels = open_labels(request.labels, given, request, reporter)
-    domain = choose_domain(manifest, request.domain, labels.layers[0][0])
-    images = fit_images([image for image, _ in labels.layers], domain, reporter)
+    images = [image for image, _ in labels.layers]
+    readings = readings_of(manifest, request.domain, images)
+    runtime = load_segmenter(store, manifest, request, reporter)
+    sample = readings[:: 1 + len(readings) // VOTERS]
+    choices = runtime.choose(sample, 0.02, named=all(len(own) == 1 for own in sample))
+    chosen = statistics.mode(choice.domain for choice in choices)
+    domain = next(known for known in manifest.domains if known.id == chosen)
+    images = [own[chosen] for own in readings_of(manifest, domain.name, images)]
+    warn_of_resampling(images, domain.resolution, reporter)
     classes = len(domain.classes)
 
     def trim(cell: tuple[Block, LabelLayer]) -> tuple[Block, LabelLayer, list[int]]:
@@ -55,13 +115,11 @@ def evaluate(store: Store, request: EvaluateRequest, reporter: Reporter) -> Eval
     lookup = labels.match(values, domain.classes)
     labels.check_matched(values, lookup, domain.classes, reporter)
 
-    mapper = load_mapper(store, manifest, domain, request, reporter)
-    matrix = np.zeros((classes, classes), dtype=np.int64)
-    with closing(mapper.map_blocks(blocks, reporter, "Scoring")) as maps:
+    matrix = np.zeros((classes + 1, classes + 1), dtype=np.int64)
+    with closing(runtime.mapper(domain).map_blocks(blocks, reporter, "Scoring", 0.99)) as maps:
         for block, layer, mapped in zip(blocks, layers, maps, strict=True):
             truth = to_indexes(labels.read(layer, block.image.grid, block.box), lookup)
-            matrix += confusion(truth, mapped, classes)
+            matrix += confusion(truth, mapped, classes + 1)
     if not matrix.any():
         raise labels.none_on_imagery()
-    device = mapper.features.device.label
-    return EvaluateResult(domain=domain.name, device=device, **scores_of(manifest, domain, matrix))
+    return domain, matrix[:-1]

@@ -3,60 +3,110 @@
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from ..data.bands import warn_of_resampling
 from ..data.grid import Box
 from ..data.imagery import Image, open_images
 from ..data.sources import as_paths, by_stem
 from ..errors import InputError
 from ..files import check_outputs
+from ..manifest import Domain
 from ..mapping.blocks import Block, block_side
-from ..mapping.geotiff import Legend, write_map
+from ..mapping.geotiff import write_map
 from ..progress import Reporter
 from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
 from ..store import Store
-from .apply import choose_domain, fit_images, load_mapper
+from .fitting import legend_of, parts_in_bounds, predict_result, readings_of
+from .loading import load_segmenter, read_learnt
+
+if TYPE_CHECKING:
+    from .segmenting import Segmenter
 
 MAP_SUFFIXES = (".tif", ".tiff")
+# Domains are chosen for this many images at a time, so that mapping finds their features cached.
+IMAGES_AT_ONCE = 48
+CHOOSING_PIXELS = 300_000  # choosing for an image takes about as long as mapping this many
+
+
+class _Map(NamedTuple):
+    image: Image
+    part: Box
+    path: Path
 
 
 def predict(store: Store, request: PredictRequest, reporter: Reporter) -> PredictResult:
-    manifest = store.read()
-    given = open_images(request.image, request.stack, reporter)
-    wanted = zip(
-        given,
-        _parts_to_map(given, request.bounds, reporter),
-        _output_paths(given, request),
-        strict=True,
-    )
-    shown, parts, paths = zip(*(job for job in wanted if job[1].area), strict=True)
-    check_outputs(
-        paths,
-        request.overwrite,
-        (part for image in given for file in image.files for part in file.parts),
-    )
-    domain = choose_domain(manifest, request.domain, shown[0])
-    images = fit_images(shown, domain, reporter)
+    manifest = read_learnt(store)
+    if manifest.task == "scene":
+        from .label_scenes import label_scenes
 
-    classes = domain.classes
-    legend = Legend(
-        domain.name,
-        [known.code for known in classes],
-        [known.name for known in classes],
-        [manifest.colour(known) for known in classes],
-    )
-    boxes = [list(p.cells(block_side(i, len(classes)))) for i, p in zip(images, parts, strict=True)]
-    blocks = [Block(image, box) for image, own in zip(images, boxes, strict=True) for box in own]
-    mapper = load_mapper(store, manifest, domain, request, reporter)
-    with closing(mapper.map_blocks(blocks, reporter, "Mapping")) as mapped:
-        for image, part, own, path in zip(images, parts, boxes, paths, strict=True):
-            write_map(path, image.grid, part, legend, zip(own, mapped, strict=False))
-    return PredictResult(
-        files=[MappedFile(file=str(path), domain=domain.name) for path in paths],
-        classes={str(known.code): known.name for known in classes},
-        colours={str(known.code): manifest.colour(known) for known in classes},
-        device=mapper.features.device.label,
-    )
+        return label_scenes(store, manifest, request, reporter)
+    given = open_images(request.image, request.stack, reporter)
+    parts, paths = parts_in_bounds(given, request.bounds, reporter), _output_paths(given, request)
+    maps = [_Map(*job) for job in zip(given, parts, paths, strict=True) if job[1].area]
+    inputs = (part for image in given for file in image.files for part in file.parts)
+    check_outputs([wanted.path for wanted in maps], request.overwrite, inputs)
+    readings = readings_of(manifest, request.domain, [wanted.image for wanted in maps])
+
+    runtime = load_segmenter(store, manifest, request, reporter)
+    domains = {domain.id: domain for domain in manifest.domains}
+    files, done, pixels = [], 0.0, sum(wanted.part.area for wanted in maps)
+    for start in range(0, len(maps), IMAGES_AT_ONCE):
+        batch, fitted = maps[start:][:IMAGES_AT_ONCE], readings[start:][:IMAGES_AT_ONCE]
+        share = sum(wanted.part.area for wanted in batch) / pixels
+        # Choosing computes the features of small images, and so takes most of their time.
+        choosing = 0 if request.domain else min(0.8 * share, len(batch) * CHOOSING_PIXELS / pixels)
+        done += choosing
+        choices = runtime.choose(fitted, done, named=request.domain is not None)
+        jobs: dict[str, list[_Map]] = {}
+        for wanted, own, (chosen, close, unfamiliar) in zip(batch, fitted, choices, strict=True):
+            jobs.setdefault(chosen, []).append(wanted._replace(image=own[chosen]))
+            name, other = domains[chosen].name, domains[close].name if close else None
+            files.append(
+                MappedFile(
+                    file=str(wanted.path), domain=name, close_call=other, unfamiliar=unfamiliar
+                )
+            )
+        for chosen, own_maps in jobs.items():
+            done += (share - choosing) * len(own_maps) / len(batch)
+            _write_maps(runtime, domains[chosen], own_maps, done)
+    _warn_of_choices(files, [wanted.image for wanted in maps], reporter)
+    return predict_result(manifest, files, {file["domain"] for file in files}, runtime.device)
+
+
+def _write_maps(runtime: "Segmenter", domain: Domain, maps: Sequence[_Map], until: float) -> None:
+    warn_of_resampling([wanted.image for wanted in maps], domain.resolution, runtime.reporter)
+    boxes = [list(m.part.cells(block_side(m.image, len(domain.classes)))) for m in maps]
+    blocks = [Block(m.image, box) for m, own in zip(maps, boxes, strict=True) for box in own]
+    codes, legend = [known.code for known in domain.classes], legend_of(runtime.manifest, domain)
+    mapper = runtime.mapper(domain)
+    with closing(mapper.map_blocks(blocks, runtime.reporter, "Mapping", 0.99 * until)) as mapped:
+        for (image, part, path), own in zip(maps, boxes, strict=True):
+            write_map(
+                path, image.grid, part, domain.name, codes, legend, zip(own, mapped, strict=False)
+            )
+
+
+def _warn_of_choices(
+    files: Sequence[MappedFile], images: Sequence[Image], reporter: Reporter
+) -> None:
+    def first_of(flag: list[bool]) -> tuple[str, MappedFile]:
+        more = f" and {sum(flag) - 1} more" if sum(flag) > 1 else ""
+        return f"'{images[flag.index(True)].name}'{more}", files[flag.index(True)]
+
+    if any(flag := [file["unfamiliar"] for file in files]):
+        which, file = first_of(flag)
+        reporter.warn(
+            f"No domain resembles {which}, so the map by '{file['domain']}' may be poor. Consider "
+            "adding such imagery as a new domain."
+        )
+    if any(flag := [bool(file["close_call"]) and not file["unfamiliar"] for file in files]):
+        which, file = first_of(flag)
+        reporter.warn(
+            f"A close call for {which}: '{file['domain']}' was chosen, but '{file['close_call']}' "
+            "fits nearly as well. Name the domain to be sure (--domain)."
+        )
 
 
 def _output_paths(images: Sequence[Image], request: PredictRequest) -> list[Path]:
@@ -74,21 +124,3 @@ def _output_paths(images: Sequence[Image], request: PredictRequest) -> list[Path
         raise InputError(f"Maps are GeoTIFFs, so name the output '{output}' with .tif.")
     by_stem((image.source.stem, image.name) for image in images)
     return [output / f"{image.source.stem}.tif" for image in images]
-
-
-def _parts_to_map(
-    images: Sequence[Image], bounds: Sequence[float] | None, reporter: Reporter
-) -> list[Box]:
-    if bounds is None:
-        return [image.grid.box for image in images]
-    parts = [image.grid.covering(bounds) for image in images]
-    outside = sum(not part.area for part in parts)
-    if outside == len(images):
-        covered = " ".join(f"{edge:.10g}" for edge in images[0].grid.bounds)
-        raise InputError(
-            f"The bounds lie outside '{images[0].name}', which covers {covered}. Give west, "
-            "south, east and north in the image's CRS."
-        )
-    if outside:
-        reporter.warn(f"Skipped {outside} of {len(images)} images outside the bounds.")
-    return parts

@@ -1,62 +1,103 @@
-"""A model's strategy, loaded on a device."""
+"""A model's strategy, loaded on a device: what both tasks share of it."""
 
 import hashlib
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..data.chips import Chip, unpack
-from ..evaluation.metrics import confusion
-from ..manifest import Domain, Manifest
-from ..mapping.blocks import highest
-from ..mapping.mapper import Mapper
-from ..networks.features import open_features
-from ..networks.weights import Weights
+from ..data.chips import Chip
+from ..data.lesson import Lesson
+from ..manifest import Confusion, Contribution, Domain, Manifest, Measured, Step
+from ..networks.features import Features
 from ..progress import Reporter
 from ..store import Store, StoredState
 from ..strategies import strategy_named
+from ..strategies.base import Learnt, Strategy
+
+SCORED_AT = 0.99
 
 
-class Runtime:
+def key_of(*behind: object) -> str:
+    return hashlib.sha256(repr(behind).encode()).hexdigest()
+
+
+class Runtime(ABC):
+    strategy: Strategy
+
     def __init__(
-        self, store: Store, manifest: Manifest, weights: Weights, device: str, reporter: Reporter
+        self, store: Store, manifest: Manifest, features: Features, reporter: Reporter
     ) -> None:
-        self._store, self._manifest, self._reporter = store, manifest, reporter
-        self.features = open_features(weights, device, reporter)
-        self.strategy = strategy_named(manifest.strategy)(self.features)
+        self.store, self.manifest, self.features, self.reporter = (
+            store,
+            manifest,
+            features,
+            reporter,
+        )
+        self.strategy = strategy_named(manifest.task, manifest.strategy)(features)
         self.state = StoredState(store, manifest)
-        self.device = self.features.device.label
+        self.device = features.device.label
+        self._folded: dict[str, Confusion] = {}
 
-    def mapper(self, domain: Domain) -> Mapper:
-        # Only the declared parts, so that a stored score cannot outlive what it rests on.
-        parts = {name: self.state[name] for name in self.strategy.parts_behind(domain)}
-        return Mapper(domain, self.strategy.predictor(parts, domain), self.features)
+    @abstractmethod
+    def take_in(
+        self, domain: Domain, contribution: Contribution, chips: Sequence[Chip]
+    ) -> Confusion | None:
+        """Store the new chips' features, and score them before they are learnt, if possible."""
 
-    def score_domains(self) -> dict[str, str]:
-        """Put every domain's hold-out matrix in the manifest, and give their keys."""
-        keys = {}
-        for domain in self._manifest.domains:
-            chips = [c.chips for c in domain.contributions if c.chips]
-            behind = [self._manifest.state[name] for name in self.strategy.parts_behind(domain)]
-            behind += [*chips, self.features.backend]
-            keys[domain.id] = key = hashlib.sha256(" ".join(behind).encode()).hexdigest()
-            if key not in self._manifest.confusions:
-                held = [chip for digest in chips for chip in unpack(self._store.get(digest))]
-                self._manifest.confusions[key] = self._measure(domain, held).tolist()
-        return keys
+    @abstractmethod
+    def measure(self, domain: Domain, contribution: Contribution) -> Measured:
+        """Score a contribution's chips."""
 
-    def _measure(self, domain: Domain, chips: Sequence[Chip]) -> NDArray[np.int64]:
-        mapper, classes = self.mapper(domain), len(domain.classes)
+    def learn(self, lesson: Lesson) -> None:
+        learnt = self.strategy.learn(self.state, lesson, self.reporter)
+        lesson.contribution.settings = learnt.settings
+        self.apply(learnt, lesson.domain)
 
-        def compare(batch: Sequence[Chip]) -> list[NDArray[np.int64]]:
-            scored = mapper.score([chip.patch for chip in batch])
-            return [
-                confusion(chip.target, highest(content[0]), classes)
-                for chip, content in zip(batch, scored, strict=True)
-                if content
-            ]
+    def kin_of(self, domain: Domain) -> dict[str, Domain]:
+        """The domains that could be chosen for this one's imagery, by their ids."""
+        return {other.id: other for other in self.manifest.domains if other.lens == domain.lens}
 
-        matrices = self.features.map(compare, chips)
-        tracked = self._reporter.track(matrices, len(chips), f"Scoring {domain.name}", 0.99)
-        return sum(tracked, np.zeros((classes, classes), dtype=np.int64))
+    def apply(self, learnt: Learnt, domain: Domain | None) -> None:
+        """Put a strategy's results in the manifest, and drop what belongs to nothing any more."""
+        state = self.manifest.state
+        state.update({name: self.store.put(part) for name, part in learnt.parts.items()})
+        domains = self.manifest.domains
+        owners = {d.id for d in domains} | {part.id for d in domains for part in d.contributions}
+        for name in [
+            name for name in state if "/" in name and name.rpartition("/")[2] not in owners
+        ]:
+            del state[name]
+        self._folded = learnt.out_of_fold
+        if domain is not None:
+            domain.lenders = learnt.lenders
+
+    def record_step(self, domain: Domain, **details: Any) -> None:
+        """Score every domain, and append the step."""
+        last = self.manifest.steps[-1].scores if self.manifest.steps else {}
+        scores = {}
+        for known in self.manifest.domains:
+            for part in known.contributions:
+                earlier = last.get(part.id, Measured(domain=known.id))
+                measured = self.measure(known, part) if part.chips else earlier.model_copy()
+                measured.folded = self.keep(self._folded.get(part.id)) or earlier.folded
+                scores[part.id] = measured
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        step = Step(
+            domain=domain.id,
+            name=domain.name,
+            time=now,
+            device=self.device,
+            scores=scores,
+            **details,
+        )
+        self.manifest.steps.append(step)
+
+    def keep(self, confusion: Confusion | None) -> str | None:
+        return None if confusion is None else self.remembered(key_of(confusion), lambda: confusion)
+
+    def remembered(self, key: str, measure: Callable[[], Confusion]) -> str:
+        """Measure only if nothing is stored under this hash of all that the result rests on."""
+        if key not in self.manifest.confusions:
+            self.manifest.confusions[key] = measure()
+        return key

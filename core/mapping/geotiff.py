@@ -1,7 +1,6 @@
 """Writing a map as a tiled, compressed GeoTIFF with overviews and a colour table."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,10 @@ from rasterio.windows import Window
 
 from ..data.grid import TILE, Box, Grid
 from ..files import replacing
+from ..results import LegendEntry
 
 COLOUR_TABLE_TYPES = ("uint8", "uint16")  # all that TIFF allows
 SIDECARS = (".aux.xml", ".ovr")
-
-
-@dataclass(frozen=True)
-class Legend:
-    domain: str
-    codes: Sequence[int]
-    names: Sequence[str]
-    colours: Sequence[str]
 
 
 def pixel_type(codes: Sequence[int]) -> tuple[str, int]:
@@ -39,11 +31,17 @@ def pixel_type(codes: Sequence[int]) -> tuple[str, int]:
 
 
 def write_map(
-    path: Path, grid: Grid, part: Box, legend: Legend, blocks: Iterable[tuple[Box, NDArray[Any]]]
+    path: Path,
+    grid: Grid,
+    part: Box,
+    domain: str,
+    codes: Sequence[int],
+    legend: Sequence[LegendEntry],
+    blocks: Iterable[tuple[Box, NDArray[Any]]],
 ) -> None:
     """Write `part` of a grid, from blocks of class indexes in which -1 is no data."""
-    dtype, nodata = pixel_type(legend.codes)
-    codes = np.array([*legend.codes, nodata], dtype=dtype)
+    dtype, nodata = pixel_type(codes)
+    values = np.array([*codes, nodata], dtype=dtype)
     own = grid.crop(part)
     profile = {
         "driver": "GTiff",
@@ -62,12 +60,13 @@ def write_map(
     }
     with replacing(path) as partial, rasterio.open(partial, "w", **profile) as target:
         if dtype in COLOUR_TABLE_TYPES:
-            colours = (tuple(bytes.fromhex(colour[1:])) for colour in legend.colours)
-            target.write_colormap(1, dict(zip(legend.codes, colours, strict=True)))
-        names = {f"CLASS_{c}": name for c, name in zip(legend.codes, legend.names, strict=True)}
-        target.update_tags(LANDLORE_DOMAIN=legend.domain, **names)
+            target.write_colormap(
+                1, {e["code"]: tuple(bytes.fromhex(e["colour"][1:])) for e in legend}
+            )
+        names = {f"CLASS_{entry['code']}": entry["name"] for entry in legend}
+        target.update_tags(LANDLORE_DOMAIN=domain, **names)
         for box, indexes in blocks:
-            target.write(codes[indexes], 1, window=Window.from_slices(*box.within(part)))
+            target.write(values[indexes], 1, window=Window.from_slices(*box.within(part)))
         levels = max(1, (max(part.shape) // TILE).bit_length())
         target.build_overviews([2**level for level in range(1, levels + 1)], Resampling.nearest)
     for suffix in SIDECARS:

@@ -35,7 +35,7 @@ class Mapper:
         return scored
 
     def map_blocks(
-        self, blocks: Sequence[Block], reporter: Reporter, stage: str
+        self, blocks: Sequence[Block], reporter: Reporter, stage: str, until: float
     ) -> Generator[NDArray[np.int16], None, None]:
         """Each block's class indexes, in turn. Later windows are computed meanwhile."""
 
@@ -44,6 +44,6 @@ class Mapper:
 
         windows = ((block.image, window) for block in blocks for window in block.windows)
         with closing(self.features.map(score, windows)) as running:
-            scored = reporter.track(running, count_windows(blocks), stage, until=0.98)
+            scored = reporter.track(running, count_windows(blocks), stage, until)
             for block in blocks:
                 yield block.blend(islice(scored, len(block.windows)), len(self.domain.classes))

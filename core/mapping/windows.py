@@ -7,6 +7,7 @@ from ..data.grid import TILE, Box
 
 STRIDE = 224
 OVERLAP = TILE - STRIDE
+QUASI_RANDOM_STEP = (0.754878, 0.569840)  # the inverse powers of the plastic number
 
 _RAMP = np.minimum(1, (np.minimum(np.arange(TILE), np.arange(TILE)[::-1]) + 0.5) / OVERLAP)
 BLEND: NDArray[np.float32] = np.outer(_RAMP, _RAMP).astype(np.float32)
@@ -27,3 +28,11 @@ def windows_over(part: Box, whole: Box) -> list[Box]:
 def _starts(first: int, end: int, length: int) -> list[int]:
     last = max(0, length - TILE)  # the last window moves back, to need no padding
     return [start for start in [*range(0, last, STRIDE), last] if first - TILE < start < end]
+
+
+def spread_windows(whole: Box, count: int = 200) -> list[Box]:
+    """Some of the raster's windows, in an order whose every beginning is spread over it."""
+    tops, lefts = (_starts(0, length, length) for length in whole.shape)
+    shares = (0.5 + np.arange(count)[:, None] * QUASI_RANDOM_STEP) % 1
+    corners = ((tops[int(y * len(tops))], lefts[int(x * len(lefts))]) for y, x in shares)
+    return [Box(y, x, y + TILE, x + TILE).clip(whole) for y, x in dict.fromkeys(corners)]

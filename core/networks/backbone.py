@@ -1,7 +1,8 @@
 """The frozen vision transformer that gives deep features."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import safetensors.torch
 import timm
@@ -17,12 +18,13 @@ from .weights import ARCHITECTURE, BY_HAND
 INPUT_SIDE = 224
 GRID_SIDE = 16
 TAPPED_BLOCKS = (2, 4, 6, 8)
-FEATURES = 384 * len(TAPPED_BLOCKS)
+SCENE_BLOCKS = (3, 6, 9, 12)
+WIDTH = 384
+FEATURES = WIDTH * len(TAPPED_BLOCKS)
+SCENE_FEATURES = 3 * WIDTH * len(SCENE_BLOCKS)
 
 
-class PatchFeatures(nn.Module):
-    """From 8-bit [tile, RGB, row, column] to [tile, GRID_SIDE ** 2, FEATURES]."""
-
+class Backbone(nn.Module):
     mean: Tensor
     deviation: Tensor
 
@@ -37,18 +39,36 @@ class PatchFeatures(nn.Module):
             raise InputError(
                 f"'{weights}' is damaged or is not {ARCHITECTURE}. Delete it, or {BY_HAND}."
             ) from error
-        self.vit.blocks = self.vit.blocks[: max(TAPPED_BLOCKS)]
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1))
         self.register_buffer("deviation", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1))
         self.eval().requires_grad_(False)
 
     def forward(self, views: Tensor) -> Tensor:
+        """From 8-bit [tile, RGB, row, column] to [tile, GRID_SIDE ** 2, FEATURES]."""
         pixels = functional.interpolate(views / 255, size=INPUT_SIDE, mode="bilinear")
-        pixels = ((pixels - self.mean) / self.deviation).to(self.mean.dtype)
-        taps = self.vit.forward_intermediates(
-            pixels,
-            indices=[block - 1 for block in TAPPED_BLOCKS],
+        return torch.cat([patches for _, patches in self._taps(pixels, TAPPED_BLOCKS)], -1)
+
+    def describe(self, pixels: Tensor) -> Tensor:
+        """From [scene, RGB, INPUT_SIDE, INPUT_SIDE], in 0 to 1, to [scene, SCENE_FEATURES].
+
+        The class token and the patch tokens' mean and deviation, averaged over a quarter turn.
+        """
+        turned = torch.cat([pixels, pixels.rot90(1, (2, 3))])
+        parts = [
+            functional.normalize(part, dim=-1)
+            for whole, patches in self._taps(turned, SCENE_BLOCKS)
+            for part in (whole, patches.mean(1), patches.std(1))
+        ]
+        return torch.cat(parts, -1).unflatten(0, (2, -1)).mean(0)
+
+    def _taps(self, pixels: Tensor, blocks: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
+        """The class token, and the normalised patch tokens, after each of the blocks."""
+        taps: Any = self.vit.forward_intermediates(
+            ((pixels - self.mean) / self.deviation).to(self.mean.dtype),
+            indices=[block - 1 for block in blocks],
+            return_prefix_tokens=True,
+            stop_early=True,
             output_fmt="NLC",
             intermediates_only=True,
         )
-        return torch.cat([functional.layer_norm(tap.float(), tap.shape[-1:]) for tap in taps], -1)
+        return [(c[:, 0].float(), functional.layer_norm(p.float(), [WIDTH])) for p, c in taps]

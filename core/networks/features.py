@@ -12,12 +12,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from ..data.grid import TILE
 from ..errors import InputError
 from ..parallel import MAX_WORKERS, core_count, ordered_map
 from ..progress import Reporter
-from .backbone import FEATURES, GRID_SIDE, PatchFeatures
+from .backbone import FEATURES, GRID_SIDE, INPUT_SIDE, SCENE_FEATURES, Backbone
 from .cache import TensorCache
 from .device import Device, candidates
 from .weights import Weights
@@ -31,25 +32,50 @@ MAX_RELATIVE_ERROR = 0.1  # half precision stays well below this; a broken drive
 
 
 class Features:
-    def __init__(self, network: PatchFeatures, device: Device) -> None:
+    def __init__(self, network: Backbone, device: Device) -> None:
         self.device = device
         self.backend = f"torch {device.kind} {device.dtype}"
         self._network = network.to(device.kind, device.dtype)
         # Keyed by the pixels, so a changed file can never be served stale features.
-        self._cache = TensorCache((GRID_SIDE**2, FEATURES), CACHE_BYTES, device.kind)
+        self._tiles = TensorCache((GRID_SIDE**2, FEATURES), CACHE_BYTES, device.kind)
+        self._scenes = TensorCache((SCENE_FEATURES,), CACHE_BYTES // 4, device.kind)
 
     def extract(self, views: NDArray[np.uint8]) -> Tensor:
         """Deep features [tile, GRID_SIDE ** 2, FEATURES] on the device, of [tile, RGB, y, x]."""
-        keys = [hashlib.sha256(np.ascontiguousarray(view)).digest() for view in views]
-        found = {key: known for key in keys if (known := self._cache.get(key)) is not None}
+        return self._cached(
+            self._tiles,
+            list(views),
+            lambda batch: self._network(torch.stack(batch).to(self.device.kind)),
+        )
+
+    def describe(self, views: Sequence[NDArray[np.uint8]]) -> Tensor:
+        """[scene, SCENE_FEATURES] on the device, of [RGB, y, x] pictures of any sizes."""
+
+        def compute(batch: list[Tensor]) -> Tensor:
+            resized = [
+                functional.interpolate(v[None] / 255, INPUT_SIDE, mode="bicubic", antialias=True)
+                for v in batch
+            ]
+            return self._network.describe(torch.cat(resized).clamp(0, 1).to(self.device.kind))
+
+        return self._cached(self._scenes, views, compute)
+
+    def _cached(
+        self,
+        cache: TensorCache,
+        views: Sequence[NDArray[np.uint8]],
+        compute: Callable[[list[Tensor]], Tensor],
+    ) -> Tensor:
+        keys = [hashlib.sha256(repr(v.shape).encode() + v.tobytes()).digest() for v in views]
+        found = {key: known for key in keys if (known := cache.get(key)) is not None}
         missing = [index for index, key in enumerate(keys) if key not in found]
         for batch in _batches(missing, self.device.batch):
             # Always a full batch: kernels, and so the last bits, depend on its size.
-            full = views[np.resize(batch, self.device.batch)]
-            computed = self._network(torch.from_numpy(full).to(self.device.kind)).half()
+            full = [torch.from_numpy(views[i]) for i in np.resize(batch, self.device.batch)]
+            computed = compute(full).half()
             for slot, index in enumerate(batch):
                 found[keys[index]] = computed[slot]
-                self._cache.put(keys[index], computed[slot])
+                cache.put(keys[index], computed[slot])
         return torch.stack([found[key] for key in keys]).float()
 
     def map(
@@ -90,7 +116,7 @@ def open_features(weights: Weights, device: str, reporter: Reporter) -> Features
 @lru_cache(maxsize=1)
 def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
     devices = candidates(wanted)
-    network = PatchFeatures(path)
+    network = Backbone(path)
     refusals: list[str] = []
     for device in devices:
         if device.kind == "cpu":
@@ -106,7 +132,7 @@ def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
     raise InputError(f"{refusals[0]} Update its driver, or choose the device cpu.")
 
 
-def matches_cpu(features: Features, reference: PatchFeatures) -> bool:
+def matches_cpu(features: Features, reference: Backbone) -> bool:
     coarse = np.random.default_rng(0).integers(0, 256, (1, 3, TILE // 8, TILE // 8), np.uint8)
     view = coarse.repeat(8, axis=2).repeat(8, axis=3)
     expected = reference(torch.from_numpy(view))

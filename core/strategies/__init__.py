@@ -2,13 +2,16 @@
 
 from ..errors import InputError
 from .analytic import Analytic
-from .base import Strategy
+from .analytic_scenes import AnalyticScenes
+from .base import SceneStrategy, SegmentStrategy
 
 DEFAULT_STRATEGY = "analytic"
-STRATEGIES: dict[str, type[Strategy]] = {"analytic": Analytic}
+SEGMENT: dict[str, type[SegmentStrategy]] = {"analytic": Analytic}
+SCENE: dict[str, type[SceneStrategy]] = {"analytic": AnalyticScenes}
 
 
-def strategy_named(name: str) -> type[Strategy]:
-    if name not in STRATEGIES:
-        raise InputError(f"There is no strategy '{name}'. Choose one of {', '.join(STRATEGIES)}.")
-    return STRATEGIES[name]
+def strategy_named(task: str, name: str) -> type[SegmentStrategy] | type[SceneStrategy]:
+    known = SCENE if task == "scene" else SEGMENT
+    if name not in known:
+        raise InputError(f"There is no strategy '{name}'. Choose one of {', '.join(known)}.")
+    return known[name]

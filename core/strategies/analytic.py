@@ -1,6 +1,9 @@
 """The default strategy: frozen features, running sums and one linear solve for each domain."""
 
+import math
+from collections.abc import Sequence
 from functools import reduce
+from itertools import product
 from operator import add
 from typing import ClassVar
 
@@ -13,71 +16,96 @@ from ..data.classes import UNLABELLED
 from ..data.lesson import Lesson
 from ..data.tiles import Tiles
 from ..evaluation.metrics import confusion, mean_iou
-from ..manifest import Domain
+from ..manifest import Confusion, Contribution, Domain, Manifest
 from ..networks.features import Features
 from ..networks.local import LocalProjection
 from ..progress import Reporter
+from ..store import Tensors
 from .base import LEARNT_AT, Learnt, Predictor, State
+from .borrowing import Loan, lenders_for
 from .pixels import PixelFeatures, Sample, views_for
-from .ridge import Linear, Sums
+from .ridge import Linear, Moments, Sums
 
-PENALTIES = (3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)  # a tie goes to the first
+# A tie goes to the first of each.
+PENALTIES = (3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
+BORROWED_WEIGHTS = (0, 0.1, 0.3)
 SAMPLED_AT = 0.8
 
 
 class Analytic:
     remark: ClassVar[str] = (
-        "This model gives each domain its own classifier, which later domains never alter, so "
-        "its scores stay level."
+        "Each domain has its own classifier, which other domains never alter, so with its domain "
+        "named a line stays level."
     )
 
     def __init__(self, features: Features) -> None:
         self._features = features
 
     def learn(self, state: State, lesson: Lesson, reporter: Reporter) -> Learnt:
-        local = LocalProjection.random(len(lesson.domain.bands.names), lesson.seed)
+        domain, new = lesson.domain, lesson.contribution
+        local = LocalProjection.random(len(domain.bands.names), new.seed)
+        if _head_of(domain) in state:
+            local = _parts_of(state[_head_of(domain)], "cpu")[0]
         views = views_for(lesson)
         sample = PixelFeatures(self._features, local).sample(lesson, views, reporter, SAMPLED_AT)
 
-        pixels = torch.tensor(lesson.class_pixels, dtype=torch.float32)
-        weights = _row_weights(sample.labels, pixels)
+        pixels_a_row = torch.tensor(new.trained) / sample.counts(len(new.trained)).clamp(min=1)
+        weights = (_class_weights(domain) * pixels_a_row)[sample.labels]
         folds = [sample.folds == fold for fold in sample.folds.unique()]
         by_fold = [
-            Sums.of(sample.rows[own], sample.labels[own], weights[own], len(pixels))
+            Sums.of(
+                sample.rows[own], sample.labels[own], weights[own] / weights.sum(), len(new.trained)
+            )
             for own in folds
         ]
-        sums = reduce(add, by_fold)
-        matrices = np.zeros((len(PENALTIES), len(pixels), len(pixels)))
-        jobs = zip(folds, by_fold, strict=True)
-        for own, own_sums in reporter.track(jobs, len(folds), "Choosing settings", LEARNT_AT):
-            matrices += _validate(sample, own, sums - own_sums)
-        matrices = _as_pixel_counts(matrices, sample.labels, pixels)
-        best = int(np.argmax([mean_iou(matrix) or 0 for matrix in matrices]))
+        own_sums = reduce(add, by_fold)
+        earlier = [part for part in domain.contributions if part is not new]
+        total = reduce(add, _stored_sums(state, domain, earlier), own_sums * _mass(new))
+        lenders = lenders_for(lesson.model, domain)
+        loan = _loan(state, lesson.model, domain, lenders)
 
-        (linear,) = sums.solve([PENALTIES[best]])
-        head = {
-            "weight": linear.weight,
-            "bias": linear.bias,
-            "local.weight": local.weight,
-            "local.bias": local.bias,
-        }
+        borrowed = BORROWED_WEIGHTS if lenders else BORROWED_WEIGHTS[:1]
+        matrices = np.zeros((len(borrowed), len(PENALTIES), len(new.trained), len(new.trained)))
+        jobs = list(product(range(len(folds)), range(len(borrowed))))
+        for fold, row in reporter.track(jobs, len(jobs), "Choosing settings", LEARNT_AT):
+            others = total - by_fold[fold] * _mass(new)
+            taught = others.y > 1e-9 * total.y.sum()
+            if taught.sum() > 1:
+                moments = loan.lend(others.moments(), borrowed[row])
+                matrices[row] += _validate(sample, folds[fold], taught, moments)
+        matrices *= pixels_a_row.numpy()[:, None]
+        scores = [[mean_iou(matrix) or 0 for matrix in row] for row in matrices]
+        row, column = divmod(int(np.argmax(scores)), len(PENALTIES))
+
+        settings = {"penalty": PENALTIES[column], "borrowed": borrowed[row], "views": views}
+        parts = [*earlier, new.model_copy(update={"settings": settings})]
+        counts = matrices[row, column].round().astype(int).tolist()
         return Learnt(
-            parts={
-                _head_of(lesson.domain): {name: part.numpy() for name, part in head.items()},
-                f"sums/{lesson.contribution}": sums.to_tensors(),
+            {
+                _head_of(domain): _head(total, parts, loan, local),
+                _sums_of(new): own_sums.to_tensors(),
             },
-            settings={"penalty": PENALTIES[best], "views": views},
-            out_of_fold=matrices[best].round().astype(int).tolist(),
+            settings,
+            {new.id: Confusion(counts=counts, columns={domain.id: len(counts)})},
+            _lent(lenders, parts),
         )
+
+    def refit(self, state: State, model: Manifest, domain: Domain | None) -> Learnt:
+        if domain is None:
+            return Learnt({})
+        parts = domain.contributions
+        lenders = lenders_for(model, domain)
+        total = reduce(add, _stored_sums(state, domain, parts))
+        local = _parts_of(state[_head_of(domain)], "cpu")[0]
+        head = _head(total, parts, _loan(state, model, domain, lenders), local)
+        return Learnt({_head_of(domain): head}, lenders=_lent(lenders, parts))
 
     def parts_behind(self, domain: Domain) -> list[str]:
         return [_head_of(domain)]
 
     def predictor(self, state: State, domain: Domain) -> Predictor:
-        device = self._features.device.kind
-        head = {k: torch.tensor(v, device=device) for k, v in state[_head_of(domain)].items()}
-        local = LocalProjection(head["local.weight"], head["local.bias"])
-        pixels, linear = PixelFeatures(self._features, local), Linear(head["weight"], head["bias"])
+        local, linear = _parts_of(state[_head_of(domain)], self._features.device.kind)
+        pixels = PixelFeatures(self._features, local)
 
         def predict(tiles: Tiles) -> NDArray[np.float32]:
             return pixels.scores(tiles, linear, domain.bands.view).cpu().numpy()
@@ -89,31 +117,63 @@ def _head_of(domain: Domain) -> str:
     return f"head/{domain.id}"
 
 
-def _pixels_a_row(labels: Tensor, pixels: Tensor) -> Tensor:
-    """How many labelled pixels one sampled row of each class stands for."""
-    return pixels / torch.bincount(labels, minlength=len(pixels)).clamp(min=1)
+def _sums_of(contribution: Contribution) -> str:
+    return f"sums/{contribution.id}"
 
 
-def _row_weights(labels: Tensor, pixels: Tensor) -> Tensor:
-    """Weights that sum to 1, undo the sampling, and favour rare classes as ERFNet's do."""
-    class_weights = 1 / torch.log(1.1 + pixels / pixels.sum())
-    weights = (class_weights * _pixels_a_row(labels, pixels))[labels]
-    return weights / weights.sum()
+def _mass(contribution: Contribution) -> float:
+    """How much it counts. Not its pixels: a few corrections would vanish beside full masks."""
+    return math.sqrt(sum(contribution.trained))
 
 
-def _validate(sample: Sample, own: Tensor, others: Sums) -> NDArray[np.int64]:
-    """[penalty, true, mapped] on a fold's rows, for the classes that the other folds teach."""
-    classes = len(others.y)
-    taught = torch.bincount(sample.labels[~own], minlength=classes) > 0
-    if taught.sum() < 2:
-        return np.zeros((len(PENALTIES), classes, classes), dtype=np.int64)
+def _stored_sums(state: State, domain: Domain, parts: Sequence[Contribution]) -> list[Sums]:
+    return [Sums.from_tensors(state[_sums_of(c)], len(domain.classes)) * _mass(c) for c in parts]
+
+
+def _loan(state: State, model: Manifest, domain: Domain, lenders: Sequence[Domain]) -> Loan:
+    def moments_of(lender: Domain) -> Moments:
+        return reduce(add, _stored_sums(state, lender, lender.contributions)).moments()
+
+    return Loan(model, domain, lenders, moments_of)
+
+
+def _lent(lenders: Sequence[Domain], parts: Sequence[Contribution]) -> list[str]:
+    return [lender.id for lender in lenders if any(c.settings["borrowed"] for c in parts)]
+
+
+def _head(
+    total: Sums, parts: Sequence[Contribution], loan: Loan, local: LocalProjection
+) -> Tensors:
+    """Each contribution's folds have as much say in the settings as it has in the sums."""
+    masses = [_mass(part) for part in parts]
+    penalty = np.exp(np.average(np.log([c.settings["penalty"] for c in parts]), weights=masses))
+    borrowed = np.average([c.settings["borrowed"] for c in parts], weights=masses)
+    (linear,) = loan.lend(total.moments(), float(borrowed)).solve([float(penalty)])
+    bias = torch.where(total.y > 0, linear.bias, -1)  # a class that lost its labels never wins
+    head = {
+        "weight": linear.weight,
+        "bias": bias,
+        "local.weight": local.weight,
+        "local.bias": local.bias,
+    }
+    return {name: part.numpy() for name, part in head.items()}
+
+
+def _parts_of(head: Tensors, device: str) -> tuple[LocalProjection, Linear]:
+    parts = {name: torch.tensor(values, device=device) for name, values in head.items()}
+    local = LocalProjection(parts["local.weight"], parts["local.bias"])
+    return local, Linear(parts["weight"], parts["bias"])
+
+
+def _class_weights(domain: Domain) -> Tensor:
+    """They favour rare classes, as ERFNet's do."""
+    pixels = torch.tensor(domain.trained(), dtype=torch.float32)
+    return 1 / torch.log(1.1 + pixels / pixels.sum())
+
+
+def _validate(sample: Sample, own: Tensor, taught: Tensor, others: Moments) -> NDArray[np.int64]:
+    """[penalty, true, mapped] on a fold's rows, for the classes that the other labels teach."""
     rows, labels = sample.rows[own].float(), sample.labels[own]
     truth = torch.where(taught[labels], labels, UNLABELLED).numpy()
     guesses = (linear(rows).argmax(1).numpy() for linear in others.solve(PENALTIES))
-    return np.stack([confusion(truth, guess, classes) for guess in guesses])
-
-
-def _as_pixel_counts(
-    matrices: NDArray[np.float64], labels: Tensor, pixels: Tensor
-) -> NDArray[np.float64]:
-    return matrices * _pixels_a_row(labels, pixels).numpy()[:, None]
+    return np.stack([confusion(truth, guess, len(taught)) for guess in guesses])

@@ -32,6 +32,9 @@ class Sample(NamedTuple):
     labels: Tensor
     folds: Tensor
 
+    def counts(self, classes: int) -> Tensor:
+        return torch.bincount(self.labels, minlength=classes)
+
 
 class PixelFeatures:
     """A pixel's deep features, interpolated from the backbone's grid, then its local ones."""
@@ -55,7 +58,7 @@ class PixelFeatures:
         return torch.stack(scores)
 
     def sample(self, lesson: Lesson, views: int, reporter: Reporter, until: float) -> Sample:
-        rates = _sampling_rates(np.array(lesson.class_pixels), views)
+        rates = _sampling_rates(np.array(lesson.contribution.trained), views)
 
         def sample_views(jobs: Sequence[tuple[int, int]]) -> Iterator[Sample]:
             examples = [lesson.example(index) for index, _ in jobs]
@@ -67,7 +70,9 @@ class PixelFeatures:
             bands, valid = self._on_device(tiles)
             for slot, (index, view) in enumerate(jobs):
                 _, target, fold = examples[slot]
-                chance = np.random.default_rng([lesson.seed, index, view]).random(target.shape)
+                chance = np.random.default_rng([lesson.contribution.seed, index, view]).random(
+                    target.shape
+                )
                 y, x = np.nonzero((target != UNLABELLED) & (chance < rates[target]))
                 grid = _turn_back(grids[slot].T.unflatten(1, (GRID_SIDE, GRID_SIDE)), view)
                 mix = (self._spread[y][:, :, None] * self._spread[x][:, None]).flatten(1)

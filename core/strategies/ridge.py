@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ..store import Tensors
 
@@ -18,6 +19,24 @@ class Linear(NamedTuple):
 
     def __call__(self, rows: Tensor) -> Tensor:
         return torch.addmm(self.bias, rows, self.weight)
+
+
+class Moments(NamedTuple):
+    """Sums, centred and divided by their weight."""
+
+    x_mean: Tensor
+    y_mean: Tensor
+    covariance: Tensor
+    cross: Tensor  # [feature, class]
+
+    def solve(self, penalties: Sequence[float]) -> list[Linear]:
+        solutions = []
+        for penalty in penalties:
+            penalised = self.covariance.clone()
+            penalised.diagonal().add_(penalty)
+            weight = torch.cholesky_solve(self.cross, torch.linalg.cholesky(penalised))
+            solutions.append(Linear(weight.float(), (self.y_mean - self.x_mean @ weight).float()))
+        return solutions
 
 
 @dataclass(frozen=True)
@@ -53,21 +72,29 @@ class Sums:
     def __sub__(self, other: "Sums") -> "Sums":
         return Sums(self.y - other.y, self.xy - other.xy, self.xx - other.xx)
 
-    def solve(self, penalties: Sequence[float]) -> list[Linear]:
-        """The centred regression under each penalty, with the weights normalised to sum to 1."""
+    def __mul__(self, factor: float) -> "Sums":
+        return Sums(self.y * factor, self.xy * factor, self.xx * factor)
+
+    def moments(self) -> Moments:
         total = self.y.sum()
         x_mean, y_mean = self.xy.sum(1) / total, self.y / total
-        covariance = self.xx / total - torch.outer(x_mean, x_mean)
-        cross = self.xy / total - torch.outer(x_mean, y_mean)
-        variances = covariance.diagonal().clone()
-        solutions = []
-        for penalty in penalties:
-            covariance.diagonal().copy_(variances + penalty)
-            weight = torch.cholesky_solve(cross, torch.linalg.cholesky(covariance))
-            solutions.append(Linear(weight.float(), (y_mean - x_mean @ weight).float()))
-        return solutions
+        covariance = (self.xx / total).addr_(x_mean, x_mean, alpha=-1)
+        return Moments(x_mean, y_mean, covariance, self.xy / total - torch.outer(x_mean, y_mean))
 
     def to_tensors(self) -> Tensors:
         """`xx` is symmetric, so only its upper triangle is kept, row by row."""
-        upper = torch.ones_like(self.xx, dtype=torch.bool).triu()
-        return {"y": self.y.numpy(), "xy": self.xy.numpy(), "xx": self.xx[upper].float().numpy()}
+        upper = self.xx[_upper(len(self.xx))]
+        return {"y": self.y.numpy(), "xy": self.xy.numpy(), "xx": upper.float().numpy()}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors, classes: int) -> Self:
+        """Classes that came after these sums get zeros."""
+        y, xy = (torch.tensor(tensors[name]) for name in ("y", "xy"))
+        xx = torch.zeros(len(xy), len(xy), dtype=torch.float64)
+        xx[_upper(len(xy))] = torch.tensor(tensors["xx"], dtype=torch.float64)
+        later = [0, classes - len(y)]
+        return cls(functional.pad(y, later), functional.pad(xy, later), xx + xx.triu(1).T)
+
+
+def _upper(side: int) -> Tensor:
+    return torch.ones(side, side, dtype=torch.bool).triu()

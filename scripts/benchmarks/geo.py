@@ -15,9 +15,10 @@ from scipy import ndimage
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import jaccard_score
 
+from landlore import Model
 from landscapes import write_raster
 
-from .measure import Figure, detail, landlore
+from .measure import Figure, detail, remember_features
 
 DRAWS, POLYGONS_A_CLASS, DABS_A_CLASS, TREES = 3, 2, 10, 100
 
@@ -117,14 +118,11 @@ def landlore_guess(images: list[Image], train: Masks, test: Masks, seed: int, wo
     for image, mask in zip(images, train, strict=True):
         path = work / "masks" / f"{image.files[0].stem}.tif"
         write_raster(path, mask, crs=image.crs, transform=image.transform, nodata=0)
-    given = ["--image", *(file for image in images for file in image.files)]
-    given += ["--stack"] * (len(images[0].files) > 1)
-    options = ("--labels", work / "masks", "--holdout", 0, "--seed", seed)
-    landlore("add", work / "model", "--domain", "scene", *given, *options)
+    model, stack = Model(work / "model"), len(images[0].files) > 1
+    files = [file for image in images for file in image.files]
+    model.add("scene", files, work / "masks", stack=stack, holdout=0, seed=seed)
     maps = []
-    for mapped in landlore("predict", work / "model", *given, "--output", work / "maps").result[
-        "files"
-    ]:
+    for mapped in model.predict(files, work / "maps", stack=stack)["files"]:
         with rasterio.open(mapped["file"]) as source:
             maps.append(source.read(1))
     return _labelled(maps, test)
@@ -144,6 +142,7 @@ def open_scene(folder: Path, scene: Scene) -> list[Image]:
 
 
 def geo(data: Path, scratch: Path) -> Iterator[Figure]:
+    remember_features()
     ours, forests = [], []
     for name, scene in SCENES.items():
         images = open_scene(data / "geo" / name, scene)

@@ -1,18 +1,15 @@
 """Five tile sets learnt in turn: accuracy, forgetting, speed and memory."""
 
-import subprocess
-import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
 
-from .measure import Figure, Run, detail, landlore
+from .measure import Figure, Run, detail, landlore, mean_of, peer_seconds
 
 TIMED_TILES = 240
 
@@ -48,7 +45,8 @@ def masks(data: Path, scratch: Path) -> Iterator[Figure]:
         detail(f"{tiles.name}: learnt in {run.seconds:.1f} s and {run.peak_gb:.2f} GB")
         if tiles != sets[-1]:
             first_maps[tiles] = test_maps(model, tiles, scratch / "maps")
-    yield _accuracy(model, sets, "masks", 70.5)
+    scores = {tiles.name: test_miou(model, tiles) for tiles in sets}
+    yield mean_of(scores, "Mean test mIoU from masks", at_least=70.5)
     changed = sum(
         np.count_nonzero(before != test_maps(model, tiles, scratch / "maps"))
         for tiles, before in first_maps.items()
@@ -57,21 +55,7 @@ def masks(data: Path, scratch: Path) -> Iterator[Figure]:
 
     full = [run for s, run in runs.items() if len(list(s.glob("train/images/*"))) == TIMED_TILES]
     ours = max(run.seconds for run in full)
-    # In a process of its own: a child's peak memory starts from its parent's.
-    peer = float(subprocess.check_output([sys.executable, Path(__file__).with_name("peers.py")]))
+    peer = peer_seconds("unet")
     detail(f"slowest `add` on {TIMED_TILES} tiles {ours:.1f} s, U-Net {peer:.0f} s")
     yield Figure(f"Learning {TIMED_TILES} tiles, times faster than the U-Net", peer / ours, 50)
     yield Figure("Peak memory learning tiles, GB", max(r.peak_gb for r in runs.values()), at_most=2)
-
-
-def dabs(data: Path, scratch: Path) -> Iterator[Figure]:
-    sets, model = sorted((data / "landcover").iterdir()), scratch / "dabs.landlore"
-    for tiles in sets:
-        learn(model, tiles, "dabs")
-    yield _accuracy(model, sets, "dabs", 52)
-
-
-def _accuracy(model: Path, sets: list[Path], labels: str, target: float) -> Figure:
-    scores = {tiles.name: test_miou(model, tiles) for tiles in sets}
-    detail(", ".join(f"{name} {score:.1f}" for name, score in scores.items()))
-    return Figure(f"Mean test mIoU from {labels}", mean(scores.values()), at_least=target)

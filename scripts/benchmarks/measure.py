@@ -5,7 +5,11 @@ import os
 import subprocess
 import sys
 import time
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
 from typing import Any
 
 
@@ -51,5 +55,24 @@ def landlore(*arguments: object) -> Run:
     return Run(last, time.perf_counter() - began, usage.ru_maxrss * unit / 1e9)
 
 
+def remember_features() -> None:
+    """For parts that are not timed: let the backbone see each tile once. It alters no result."""
+    from landlore.networks import features
+
+    features.CACHE_BYTES = 4 * 2**30
+    warnings.simplefilter("ignore")
+
+
 def detail(text: str) -> None:
     print(f"  {text}", flush=True)
+
+
+def peer_seconds(name: str, *arguments: object) -> float:
+    # In a process of its own: a child's peak memory starts from its parent's.
+    script = Path(__file__).with_name("peers.py")
+    return float(subprocess.check_output([sys.executable, script, name, *map(str, arguments)]))
+
+
+def mean_of(values: Mapping[str, float], name: str, at_least: float | None = None) -> Figure:
+    detail(", ".join(f"{key} {value:.1f}" for key, value in values.items()))
+    return Figure(name, mean(values.values()), at_least)

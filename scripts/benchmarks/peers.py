@@ -1,39 +1,56 @@
-"""The U-Net that learning is timed against. Run as a script, it prints its seconds."""
+"""The networks that learning is timed against. Run as a script, it prints their seconds."""
 
+import sys
 import time
+from collections.abc import Callable
 
 import segmentation_models_pytorch as smp
+import timm
 import torch
+from torch import nn
 
-STEPS, BATCH, SIDE, CLASSES = 1500, 8, 256, 6
-TIMED_STEPS = 4
+UNET_STEPS, UNET_BATCH, UNET_SIDE = 1500, 8, 256
+RESNET_EPOCHS, RESNET_BATCH, RESNET_SIDE = 50, 32, 224
+CLASSES, TIMED_STEPS = 6, 4
 
 
-def seconds_a_step(half: bool, side: int = SIDE) -> float:
+def seconds_a_step(make: Callable[[], nn.Module], batch: int, side: int, half: bool) -> float:
     """The arithmetic alone, channels-last, after a step of warming up."""
-    network = smp.Unet("resnet34", encoder_weights=None, classes=CLASSES)
-    network = network.to(memory_format=torch.channels_last)
+    network = make().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
-    images = torch.randn(BATCH, 3, side, side).to(memory_format=torch.channels_last)
-    masks = torch.randint(CLASSES, (BATCH, side, side))
+    images = torch.randn(batch, 3, side, side).to(memory_format=torch.channels_last)
     times = []
     for _ in range(1 + TIMED_STEPS):
         began = time.perf_counter()
         optimiser.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, enabled=half):
-            loss = torch.nn.functional.cross_entropy(network(images), masks)
+            scores = network(images)
+            loss = nn.functional.cross_entropy(scores, torch.zeros_like(scores[:, 0]).long())
         loss.backward()
         optimiser.step()
         times.append(time.perf_counter() - began)
     return min(times[1:])
 
 
-def fastest_training() -> float:
-    """Seconds for all steps in the faster precision."""
+def fastest_step(make: Callable[[], nn.Module], batch: int, side: int) -> float:
     # Emulated bfloat16 takes minutes a step, so a small trial rules it out first.
-    worth_trying = seconds_a_step(True, side=32) < 3 * seconds_a_step(False, side=32)
-    return STEPS * min(seconds_a_step(half) for half in {False, worth_trying})
+    worth_trying = seconds_a_step(make, 2, 32, True) < 3 * seconds_a_step(make, 2, 32, False)
+    return min(seconds_a_step(make, batch, side, half) for half in {False, worth_trying})
+
+
+def unet() -> float:
+    def make() -> nn.Module:
+        return smp.Unet("resnet34", encoder_weights=None, classes=CLASSES)
+
+    return UNET_STEPS * fastest_step(make, UNET_BATCH, UNET_SIDE)
+
+
+def resnet(images: int) -> float:
+    step = fastest_step(
+        lambda: timm.create_model("resnet34", num_classes=71), RESNET_BATCH, RESNET_SIDE
+    )
+    return RESNET_EPOCHS * images / RESNET_BATCH * step
 
 
 if __name__ == "__main__":
-    print(fastest_training())
+    print(unet() if sys.argv[1] == "unet" else resnet(int(sys.argv[2])))

@@ -5,6 +5,7 @@ from scipy import ndimage
 from sklearn.linear_model import Ridge
 
 from helpers import Division
+from landlore.data.lesson import Lesson
 from landlore.data.tiles import to_tiles
 from landlore.networks.edges import upsample_along_edges
 from landlore.networks.local import SIDES, LocalProjection, _box_sum
@@ -20,7 +21,7 @@ def test_running_sums_solve_the_weighted_ridge_regression():
     )
     labels = torch.randint(3, (300,), generator=generator)
     halves = [Sums.of(rows[s], labels[s], weights[s], 3) for s in (slice(100), slice(100, None))]
-    (linear,) = (halves[0] + halves[1]).solve([0.1])
+    (linear,) = (Sums.from_tensors(halves[0].to_tensors(), 3) + halves[1]).moments().solve([0.1])
     expected = Ridge(alpha=0.1).fit(rows, np.eye(3)[labels], (weights / weights.sum()).numpy())
     assert linear.weight.numpy() == pytest.approx(expected.coef_.T, abs=1e-4)
     assert linear.bias.numpy() == pytest.approx(expected.intercept_, abs=1e-4)
@@ -67,7 +68,8 @@ def test_mapping_scores_the_same_features_that_learning_samples(
     division = Division(radar.image, radar.labels, holdout=0)
     (example,) = division.examples
     pixels = PixelFeatures(features, LocalProjection.random(2, seed=0))
-    sample = pixels.sample(division.prepared.lesson, 1, reporter, 1)
+    lesson = Lesson(None, division.domain, division.prepared.contribution, 1, lambda _: example)
+    sample = pixels.sample(lesson, 1, reporter, 1)
     weight = torch.randn(sample.rows.shape[1], 3, generator=torch.Generator().manual_seed(0))
     linear = Linear(weight / 40, torch.arange(3.0))
     scores = pixels.scores(to_tiles([example.patch], division.domain.bands), linear, [0, 1, 1])[0]

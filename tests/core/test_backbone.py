@@ -10,7 +10,7 @@ import torch
 from helpers import map_of, run_json
 from landlore import InputError, LandloreWarning, Model
 from landlore.networks import device, features
-from landlore.networks.backbone import PatchFeatures
+from landlore.networks.backbone import Backbone
 from landlore.networks.cache import TensorCache
 from landlore.networks.weights import FILE, REPOSITORY, REVISION
 
@@ -97,8 +97,8 @@ def test_an_accelerator_that_fails_its_test_is_passed_over(trained, aerial, tmp_
 
 
 def test_the_device_test_accepts_half_precision_and_rejects_wrong_results(weights):
-    reference, wrong = PatchFeatures(weights.path), PatchFeatures(weights.path)
-    half = features.Features(PatchFeatures(weights.path), device.Device("cpu", "", torch.bfloat16))
+    reference, wrong = Backbone(weights.path), Backbone(weights.path)
+    half = features.Features(Backbone(weights.path), device.Device("cpu", "", torch.bfloat16))
     assert features.matches_cpu(half, reference)
     wrong.vit.blocks[3].attn.proj.weight.zero_()
     assert not features.matches_cpu(features.Features(wrong, device.cpu()), reference)

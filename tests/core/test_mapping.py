@@ -63,13 +63,22 @@ def test_a_map_is_a_styled_geotiff_on_the_inputs_grid(trained, aerial, tmp_path)
     values[:, 100:140, 200:300] = 0
     image = write_raster(tmp_path / "a.tif", values, transform=aerial.landscape.transform, nodata=0)
     result = trained.predict(image=image, output=tmp_path / "map.tif")
-    assert result["files"] == [{"file": str(tmp_path / "map.tif"), "domain": "aerial"}]
+    assert result["files"] == [
+        {
+            "file": str(tmp_path / "map.tif"),
+            "domain": "aerial",
+            "close_call": None,
+            "unfamiliar": False,
+        }
+    ]
     assert result["classes"] == {"1": "crops", "2": "forest", "3": "grassland", "4": "water"}
     with rasterio.open(tmp_path / "map.tif") as mapped, rasterio.open(image) as source:
         assert (mapped.crs, mapped.transform) == (source.crs, source.transform)
         assert (mapped.block_shapes, mapped.compression.name) == ([(256, 256)], "deflate")
         assert mapped.overviews(1)
-        assert "#" + bytes(mapped.colormap(1)[4][:3]).hex() == result["colours"]["4"]
+        assert (
+            "#" + bytes(mapped.colormap(1)[4][:3]).hex() == result["legends"]["aerial"][3]["colour"]
+        )
         classes = mapped.read(1, masked=True)
     assert np.array_equal(classes.mask, ~values.any(0))
     assert (classes == aerial.codes).mean() > 0.9

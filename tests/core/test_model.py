@@ -9,7 +9,7 @@ from helpers import Site, map_of, snapshot
 from landlore import InputError, LandloreWarning, Model
 from landlore.errors import Cancelled
 from landlore.evaluation.metrics import confusion
-from landlore.jobs.runtime import Runtime
+from landlore.jobs.segmenting import Segmenter
 from landlore.store import Store
 from landlore.strategies.analytic import Analytic
 from landscapes import write_raster
@@ -46,11 +46,10 @@ def test_the_same_seed_gives_the_same_weights(trained, aerial, tmp_path):
 
 
 def test_scores_are_reused_only_while_the_weights_behind_them_stand(model, radar, monkeypatch):
-    measured, measure, learn = [], Runtime._measure, Analytic.learn
+    measured, remembered, learn = [], Segmenter.remembered, Analytic.learn
 
-    def count(self, domain, chips):
-        measured.append(domain.name)
-        return measure(self, domain, chips)
+    def count(self, key, measure):
+        return remembered(self, key, lambda: measured.append(measure.__name__) or measure())
 
     def forget(self, state, lesson, reporter):
         learnt = learn(self, state, lesson, reporter)
@@ -58,12 +57,12 @@ def test_scores_are_reused_only_while_the_weights_behind_them_stand(model, radar
             learnt.parts[name] = {**state[name], "weight": state[name]["weight"] * 0}
         return learnt
 
-    monkeypatch.setattr(Runtime, "_measure", count)
+    monkeypatch.setattr(Segmenter, "remembered", count)
     add(model, radar)
-    assert measured == ["radar"]
+    assert measured.count("named") == 1
     monkeypatch.setattr(Analytic, "learn", forget)
     report = add(model, radar, "third", seed=1)
-    assert measured == ["radar", "aerial", "radar", "third"]
+    assert measured.count("named") == 1 + 3
     assert report["domains"][0]["forgetting"] > 0.5
     assert report["steps"][-1]["bwt"] > 0.5
 
@@ -102,7 +101,7 @@ def test_evaluate_matches_classes_by_name(trained, aerial, tmp_path):
     labels = aerial.landscape.labels().query("cover == 'water'").assign(cover="WATER")
     labels.to_file(tmp_path / "water.gpkg")
     result = trained.evaluate(image=aerial.image, labels=tmp_path / "water.gpkg")
-    assert [score["pixels"] > 0 for score in result["classes"]] == [False, False, False, True]
+    assert [score["labels"] > 0 for score in result["classes"]] == [False, False, False, True]
     assert result["oa"] > 0.95
 
 

@@ -1,0 +1,88 @@
+"""What the verbs that apply a model share: the domains that fit, the parts to map, legends."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from ..data.bands import align, check_units
+from ..data.grid import Box
+from ..data.imagery import Image
+from ..errors import InputError
+from ..manifest import Domain, Manifest
+from ..progress import Reporter
+from ..results import LegendEntry, MappedFile, PredictResult
+
+FAR_RESOLUTION = 4  # a domain this many times finer or coarser is chosen only for want of others
+
+Readings = dict[str, Image]  # an image as each domain that fits it would read it, by its id
+
+
+def readings_of(manifest: Manifest, name: str | None, images: Sequence[Image]) -> list[Readings]:
+    """Raises if an image fits neither the named domain nor, without a name, any."""
+    domains = manifest.domains if name is None else [manifest.domain(name)]
+    found: list[Readings] = [{} for _ in images]
+    refusals: list[list[str]] = [[] for _ in images]
+    for domain in domains:
+        owner = f"the domain '{domain.name}'"
+        metres = domain.resolution if manifest.task == "segment" else None
+        fitted = {}
+        for index, image in enumerate(images):
+            try:
+                fitted[index] = align(image, domain.bands.names, metres, owner)
+            except InputError as error:
+                alike = len(image.order) == len(domain.bands.names)
+                refusals[index].insert(0 if alike else len(refusals[index]), str(error))
+        try:
+            check_units(list(fitted.values()), domain.bands, owner)
+        except InputError as error:
+            for index in fitted:
+                refusals[index].insert(0, str(error))
+        else:
+            for index, image in fitted.items():
+                found[index][domain.id] = image
+    for readings, reasons in zip(found, refusals, strict=True):
+        if not readings:
+            raise InputError(reasons[0] if len(domains) == 1 else f"No domain fits. {reasons[0]}")
+    return [_near_resolution(readings) for readings in found]
+
+
+def _near_resolution(readings: Readings) -> Readings:
+    near = {
+        domain: image
+        for domain, image in readings.items()
+        if abs(math.log(image.working.width / image.grid.width, FAR_RESOLUTION)) <= 1
+    }
+    return near or readings
+
+
+def legend_of(manifest: Manifest, domain: Domain) -> list[LegendEntry]:
+    classes = [domain.classes[index] for index in domain.live_classes()]
+    return [LegendEntry(code=c.code, name=c.name, colour=manifest.colour(c)) for c in classes]
+
+
+def predict_result(
+    manifest: Manifest, files: list[MappedFile], names: Collection[str | None], device: str
+) -> PredictResult:
+    served = [d for d in manifest.domains if d.name in names]
+    legends = {domain.name: legend_of(manifest, domain) for domain in served}
+    result = PredictResult(files=files, legends=legends, device=device)
+    if len(served) == 1:
+        result["classes"] = {str(entry["code"]): entry["name"] for entry in legends[served[0].name]}
+    return result
+
+
+def parts_in_bounds(
+    images: Sequence[Image], bounds: Sequence[float] | None, reporter: Reporter
+) -> list[Box]:
+    if bounds is None:
+        return [image.grid.box for image in images]
+    parts = [image.grid.covering(bounds) for image in images]
+    outside = sum(not part.area for part in parts)
+    if outside == len(images):
+        covered = " ".join(f"{edge:.10g}" for edge in images[0].grid.bounds)
+        raise InputError(
+            f"The bounds lie outside '{images[0].name}', which covers {covered}. Give west, "
+            "south, east and north in the image's CRS."
+        )
+    if outside:
+        reporter.warn(f"Skipped {outside} of {len(images)} images outside the bounds.")
+    return parts

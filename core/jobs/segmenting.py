@@ -1,0 +1,192 @@
+"""A segmentation model at work: mapping, choosing domains, and scoring hold-outs."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..data.chips import Chip, unpack
+from ..data.imagery import Image, Patch
+from ..data.lesson import Lesson
+from ..evaluation.matrices import Counts, own_and_other, spread
+from ..evaluation.metrics import confusion
+from ..manifest import Bands, Confusion, Contribution, Domain, Measured
+from ..mapping.blocks import highest
+from ..mapping.mapper import Mapper
+from ..mapping.windows import spread_windows
+from ..networks.router import Choice, Router, signatures
+from ..store import Store
+from ..strategies.base import LEARNT_AT, SegmentStrategy
+from .runtime import SCORED_AT, Runtime, key_of
+
+SIGNED_TILES = 240  # the last ones learnt, whose features are still cached
+FEW_TILES = 20
+WINDOWS_TO_CHOOSE_BY = 6
+ROWS = "rows"
+
+
+class Segmenter(Runtime):
+    strategy: SegmentStrategy
+
+    def mapper(self, domain: Domain) -> Mapper:
+        # Only the declared parts, so that a stored score cannot outlive what it rests on.
+        parts = {name: self.state[name] for name in self.strategy.parts_behind(domain)}
+        return Mapper(domain, self.strategy.predictor(parts, domain), self.features)
+
+    def choose(
+        self, images: Sequence[Mapping[str, Image]], until: float, named: bool = False
+    ) -> list[Choice]:
+        """A domain for each image, which is given as each candidate would read it, by its id."""
+        if named:
+            return [Choice(next(iter(readings)), None, False) for readings in images]
+        domains = {domain.id: domain for domain in self.manifest.domains}
+
+        def sign(jobs: Sequence[Mapping[str, Image]]) -> list[dict[str, Tensor]]:
+            signed = []
+            for readings in jobs:
+                # Domains that share a lens and a resolution see the image alike.
+                views = {
+                    d: (repr(domains[d].lens), i.working, i.order) for d, i in readings.items()
+                }
+                seen = {view: domain for domain, view in views.items()}
+                rows = {v: self._sign_image(readings[d], domains[d].lens) for v, d in seen.items()}
+                signed.append({domain: rows[view] for domain, view in views.items()})
+            return signed
+
+        signed = self.reporter.track(
+            self.features.map(sign, images), len(images), "Choosing the domain", until
+        )
+        choices = []
+        for queries in list(signed):
+            first = next(iter(queries))
+            if all(len(rows) for rows in queries.values()):
+                choices.append(self._router(len(domains[first].lens.names)).choose(queries))
+            else:  # it has no data to go by, and little or none to map
+                choices.append(Choice(first, None, False))
+        return choices
+
+    def learn(self, lesson: Lesson) -> None:
+        super().learn(lesson)
+
+        def sign(indexes: Sequence[int]) -> list[Tensor]:
+            patches = [lesson.example(index).patch for index in indexes]
+            return signatures(self.features, patches, lesson.domain.lens, lesson.size < FEW_TILES)
+
+        indexes = range(lesson.size)[-SIGNED_TILES:]
+        signed = self.features.map(sign, indexes)
+        rows = list(
+            self.reporter.track(signed, len(indexes), "Noting the imagery", LEARNT_AT + 0.03)
+        )
+        lesson.contribution.signatures = self.store.put({ROWS: torch.cat(rows).half().numpy()})
+
+    def take_in(
+        self, domain: Domain, contribution: Contribution, chips: Sequence[Chip]
+    ) -> Confusion | None:
+        def sign(batch: Sequence[Chip]) -> list[Tensor]:
+            return signatures(self.features, [chip.patch for chip in batch], domain.lens)
+
+        signed = self.reporter.track(self.features.map(sign, chips), len(chips), "Holding out", 0.2)
+        rows = torch.cat(list(signed))
+        contribution.chip_features = self.store.put({ROWS: rows.half().numpy()})
+        candidates = [d for d in self.manifest.domains if d.id == domain.id] or self.kin_of(
+            domain
+        ).values()
+        shared = {
+            index
+            for other in candidates
+            for own, index in enumerate(self.manifest.translation(other, domain))
+            if index is not None and own in other.live_classes()
+        }
+        if not shared:
+            return None
+        routes = self._router(len(domain.lens.names)).nearest(rows, [d.id for d in candidates])
+        counts = self._count(domain, chips, routes, 0.22)
+        counts[~np.isin(np.arange(len(counts)), list(shared))] = 0
+        return own_and_other(counts, domain)
+
+    def measure(self, domain: Domain, contribution: Contribution) -> Measured:
+        def chips() -> list[Chip]:
+            return unpack(self.store.get(contribution.chips or ""))
+
+        def named() -> Confusion:
+            held = chips()
+            return own_and_other(
+                self._count(domain, held, [domain.id] * len(held), SCORED_AT), domain
+            )
+
+        held = self.remembered(key_of(self._behind(domain), contribution.chips), named)
+        kin = self.kin_of(domain)
+        rows = torch.tensor(self.store.get(contribution.chip_features or "")[ROWS]).float()
+        routes = self._router(len(domain.lens.names)).nearest(rows, list(kin))
+        strays = {index: route for index, route in enumerate(routes) if route != domain.id}
+
+        def automatic() -> Confusion:
+            strayed = [chip for index, chip in enumerate(chips()) if index in strays]
+            counts = spread(self.manifest.confusions[held], len(domain.classes), [domain])
+            counts -= self._count(domain, strayed, [domain.id] * len(strayed), SCORED_AT)
+            counts += self._count(domain, strayed, list(strays.values()), SCORED_AT)
+            return own_and_other(counts.clip(min=0), domain)
+
+        behind = [
+            (index, self._behind(kin[route]), self.manifest.translation(kin[route], domain))
+            for index, route in strays.items()
+        ]
+        chosen = self.remembered(key_of(held, behind), automatic) if strays else held
+        return Measured(domain=domain.id, held=held, automatic=chosen)
+
+    def _behind(self, domain: Domain) -> list[str]:
+        parts = [self.manifest.state[name] for name in self.strategy.parts_behind(domain)]
+        return [domain.id, self.features.backend, *parts]
+
+    def _router(self, bands: int) -> Router:
+        files = tuple(
+            (domain.id, tuple(part.signatures or "" for part in domain.contributions))
+            for domain in self.manifest.domains
+            if len(domain.lens.names) == bands
+        )
+        return _load_router(self.store.folder, files)
+
+    def _sign_image(self, image: Image, lens: Bands) -> Tensor:
+        patches: list[Patch] = []
+        for window in spread_windows(image.working.box):
+            if (patch := image.read(window)).valid.any():
+                patches.append(patch)
+            if len(patches) == WINDOWS_TO_CHOOSE_BY:
+                break
+        return torch.cat(signatures(self.features, patches, lens)) if patches else torch.empty(0)
+
+    def _count(
+        self, domain: Domain, chips: Sequence[Chip], routes: Sequence[str], until: float
+    ) -> Counts:
+        """Map each of a domain's chips with the domain in `routes`, and match classes by name."""
+        other = len(domain.classes)
+        counts = np.zeros((other + 1, other + 1), dtype=np.int64)
+        for used in (known for known in self.manifest.domains if known.id in routes):
+            mapper, translation = self.mapper(used), self.manifest.translation(used, domain)
+            table = np.array([other if index is None else index for index in translation])
+            if used.id == domain.id:
+                table = np.arange(other)
+
+            def classify(batch: Sequence[Chip], mapper: Mapper = mapper) -> list[NDArray[np.int16]]:
+                scored = mapper.score([chip.patch for chip in batch])
+                return [highest(content[0]) for content in scored if content]
+
+            own = [chip for chip, route in zip(chips, routes, strict=True) if route == used.id]
+            maps = self.reporter.track(
+                self.features.map(classify, own), len(own), f"Scoring {domain.name}", until
+            )
+            for chip, mapped in zip(own, maps, strict=True):
+                counts += confusion(chip.target, table[mapped], other + 1)
+        return counts[:-1]
+
+
+@lru_cache(maxsize=2)
+def _load_router(folder: Path, files: tuple[tuple[str, tuple[str, ...]], ...]) -> Router:
+    def rows(digests: Sequence[str]) -> Tensor:
+        return torch.cat([torch.tensor(Store(folder).get(d)[ROWS]) for d in digests]).float()
+
+    return Router({domain: rows(digests) for domain, digests in files})
