@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from . import settings
 from .bundled.landlore.errors import InputError
-from .bundled.landlore.requests import ReportRequest, WarmRequest
+from .bundled.landlore.requests import ReportRequest, Request, WarmRequest
 from .bundled.landlore.results import Event, Report
 from .engine.process import Engine
 from .engine.task import EngineTask, Job
@@ -98,7 +98,7 @@ class Session(QObject):
         self._note_model()
 
     def set_report(self, report: Report) -> None:
-        self.report = report
+        self.report = report if report["domains"] else None
         if self.model is not None:
             settings.note_recent(self.model)
         self.model_changed.emit()
@@ -113,6 +113,11 @@ class Session(QObject):
         self.started.emit()
         self.task = self._start(title, job, done, hidden=False)
         self.state_changed.emit()
+
+    def change(self, title: str, requests: Sequence[Request]) -> None:
+        """Run requests that each give the model's new report."""
+        if requests:
+            self.run(title, Job(lambda _: requests), lambda results: self.set_report(results[-1]))
 
     def cancel(self) -> None:
         if self.task is not None:

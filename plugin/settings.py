@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from qgis.core import QgsApplication, QgsProject, QgsSettings
 
@@ -58,6 +60,15 @@ def set_project_model(model: Path) -> None:
     project = QgsProject.instance()
     project.writeEntry(GROUP, "model", str(model))
     project.writeEntry(GROUP, "model_relative", project.writePath(model.as_posix()))
+
+
+def remember_choices(contribution: str, choices: dict[str, Any]) -> None:
+    """Keep in the project which layers a contribution was learnt from, for retraining it."""
+    QgsProject.instance().writeEntry(GROUP, f"choices_{contribution}", json.dumps(choices))
+
+
+def recall_choices(contribution: str) -> dict[str, Any] | None:
+    return json.loads(QgsProject.instance().readEntry(GROUP, f"choices_{contribution}", "null")[0])
 
 
 def default_model() -> Path:

@@ -48,8 +48,12 @@ def generate_domains(folder: Path) -> list[dict[str, Any]]:
     from landscapes import AERIAL, RADAR, generate
 
     landscapes = {
-        "Generated aerial": generate(AERIAL, "uint8", (480, 480), 0.5, (730_000, 3_960_000), 70, 1),
-        "Generated radar": generate(RADAR, "float32", (480, 480), 10, (740_000, 3_960_000), 60, 2),
+        "Generated aerial": generate(
+            AERIAL, "uint8", (480, 480), 0.5, (730_000, 3_960_000), 60, 1, 2
+        ),
+        "Generated radar": generate(
+            RADAR, "float32", (480, 480), 10, (740_000, 3_960_000), 45, 2, 1.3
+        ),
     }
     domains = []
     for name, landscape in landscapes.items():

@@ -104,14 +104,14 @@ def job() -> Iterator[Wait]:
         yield pause(300)  # QGIS zooms to a project's first layer
         zoom_to(images)
         dock.tabs.setCurrentIndex(0)
-        dock.domains.imagery.choose(images)
-        dock.domains.labels.setLayer(labels)
-        dock.domains.field.setField(domain["field"])
-        dock.domains.name.setText(domain["name"])
-        dock.domains.add.click()
+        dock.domains.form.imagery.choose(images)
+        dock.domains.form.labels.setLayer(labels)
+        dock.domains.form.field.setField(domain["field"])
+        dock.domains.form.name.setText(domain["name"])
+        dock.domains.form.add.click()
         yield finished
         dock.tabs.setCurrentIndex(1)
-        dock.map.segment.click()
+        dock.map.start.click()
         yield finished
         yield pause(1000)
 

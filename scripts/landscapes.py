@@ -74,8 +74,9 @@ def generate(
     corner: tuple[float, float] = (700_000, 3_960_000),
     parcel: int = 45,
     seed: int = 0,
+    variety: float = 0.4,
 ) -> Landscape:
-    """Irregular parcels about `parcel` pixels across, each of one cover."""
+    """Irregular parcels about `parcel` pixels across, each of one cover in its own shade."""
     rng = np.random.default_rng(seed)
 
     def noise(grain: float) -> NDArray[Any]:
@@ -89,7 +90,7 @@ def generate(
     values = np.zeros((len(next(iter(covers.values())).bands), *shape))
     for index, (bands, roughness, grain) in enumerate(covers.values()):
         inside = truth == index
-        texture = noise(grain)[inside] + 0.4 * rng.standard_normal(count)[parcels[inside]]
+        texture = noise(grain)[inside] + variety * rng.standard_normal(count)[parcels[inside]]
         values[:, inside] = np.add.outer(bands, roughness * texture)
     if np.issubdtype(dtype, np.integer):
         values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)

@@ -3,7 +3,7 @@
 from qgis.core import Qgis, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsLayerTreeMapCanvasBridge, QgsMapCanvas, QgsMessageBar
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QMainWindow
+from qgis.PyQt.QtWidgets import QDialog, QMainWindow
 
 JOB_MS = 120_000
 
@@ -63,14 +63,14 @@ class Analyst:
 
     def choose_several(self, picker, layers):
         self.click(picker.several)
-        (dialog,) = (d for d in picker.children() if hasattr(d, "stack") and d.isVisible())
+        dialog = self.dialog()
         for layer in layers:
             (item,) = dialog.list.findItems(layer.name(), Qt.MatchFlag.MatchExactly)
             item.setCheckState(Qt.CheckState.Checked)
         dialog.accept()
 
     def start_adding(self, name, imagery, labels, field=None):
-        tab = self.dock.domains
+        tab = self.dock.domains.form
         self.dock.tabs.setCurrentIndex(0)
         if isinstance(imagery, list):
             self.choose_several(tab.imagery, imagery)
@@ -87,6 +87,15 @@ class Analyst:
         self.finish()
         return self.session.report["domains"][-1]
 
+    def change(self, text):
+        """Pick an entry of the selected domain's menu."""
+        (entry,) = (a for a in self.dock.domains.list.menu.actions() if a.text().startswith(text))
+        entry.trigger()
+
+    def dialog(self):
+        (shown,) = (d for d in self.dock.findChildren(QDialog) if d.isVisible())
+        return shown
+
     def look_at(self, layer, extent=None, crs=None):
         canvas = self.desktop.canvas
         canvas.setDestinationCrs(crs or layer.crs())
@@ -97,7 +106,7 @@ class Analyst:
     def segment(self):
         """Click the button, and give the layer that it adds."""
         self.dock.tabs.setCurrentIndex(1)
-        self.click(self.dock.map.segment)
+        self.click(self.dock.map.start)
         self.finish()
         return QgsProject.instance().layerTreeRoot().findLayers()[0].layer()
 

@@ -2,26 +2,25 @@
 
 import colorsys
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 
 from ..manifest import Manifest
-from ..names import name_key
+from ..names import kind_of_cover, name_key
 
-# The beginnings of words, and the colours that names with such a word take in turn.
+# The colours that names of each kind of cover take in turn.
 CUSTOMARY = {
-    "water|hydro|river|lake|sea$|ocean": ("#2b7bba", "#6db6e8", "#16477a"),
-    "forest|tree|wood": ("#1b6e3a", "#0e4a27", "#3f8f5a"),
-    "grass|herb|meadow|pasture": ("#b3d96b", "#d3e8a0"),
+    "water": ("#2b7bba", "#6db6e8", "#16477a"),
+    "forest": ("#1b6e3a", "#0e4a27", "#3f8f5a"),
+    "grass": ("#b3d96b", "#d3e8a0"),
     "vegetation": ("#55a84f", "#8ccb7f"),
-    "sc?hrub|scrub|bush": ("#8a9a3b",),
-    "crop|farm|agri|cultiv|arable": ("#f0cf4f", "#d9a92b"),
-    "built|build|urban|develop|village|settle|artificial|roof": ("#d1403a", "#8f2622", "#ee8a7c"),
-    "road|street|highway": ("#4d4d4d",),
-    "pave|imperv": ("#a6a6a6",),
-    "bare|barren|soil|sand|sediment|ground|clear": ("#cdb08a", "#a17c50", "#e8d8b8"),
-    "wetland|marsh|swamp": ("#4fb3a5",),
-    "snow|ice$|cloud": ("#eef3f7", "#c9d6e0"),
+    "shrub": ("#8a9a3b",),
+    "crops": ("#f0cf4f", "#d9a92b"),
+    "built": ("#d1403a", "#8f2622", "#ee8a7c"),
+    "road": ("#4d4d4d",),
+    "paved": ("#a6a6a6",),
+    "bare": ("#cdb08a", "#a17c50", "#e8d8b8"),
+    "wetland": ("#4fb3a5",),
+    "snow": ("#eef3f7", "#c9d6e0"),
 }
 # Mostly Okabe and Ito's colour-blind-safe set, with the water and forest hues last.
 DISTINCT = ("#e69f00", "#cc79a7", "#7a52a3", "#f0e442", "#d55e00", "#56b4e9", "#009e73", "#0072b2")
@@ -48,10 +47,7 @@ def assign_colours(known: dict[str, str], names: Iterable[str]) -> dict[str, str
 
 
 def _candidates(key: str) -> Iterator[str]:
-    words = re.findall(r"[^\W_]+", key)
-    for pattern, colours in CUSTOMARY.items():
-        if any(re.match(pattern, word) for word in words):
-            yield from colours
+    yield from CUSTOMARY.get(kind_of_cover(key) or "", ())
     yield from DISTINCT
     for turn in itertools.count():
         rgb = colorsys.hls_to_rgb(turn * GOLDEN_RATIO % 1, 0.35 + 0.15 * (turn % 3), 0.6)

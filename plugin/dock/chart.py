@@ -14,16 +14,15 @@ from qgis.PyQt.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.results import Report
-from ..bundled.landlore.tables import percent
+from ..bundled.landlore.tables import differs_if_automatic, metric, percent, step_title
 from .widgets import tooltip
 
 # Okabe and Ito's colour-blind-safe hues that show on both light and dark backgrounds.
 COLOURS = ("#1f83c3", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8c8c8c")
-DASHES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine)
 PLOT_LINES = 14  # the height without the legend, in lines of text
 MAX_LEGEND_CHARACTERS = 28
 EXPORT_WIDTH, EXPORT_SCALE = 720, 2
-X_TITLE, Y_TITLE = "Step (domain added)", "Score (mIoU, %)"
+X_TITLE = "Step"
 CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -31,6 +30,7 @@ class Line(NamedTuple):
     name: str
     scores: Sequence[float | None]  # fractions, one for each step
     pen: QPen
+    joined: bool = True  # otherwise its points are rings
 
 
 class Chart(QWidget):
@@ -38,18 +38,28 @@ class Chart(QWidget):
         super().__init__()
         self.lines: list[Line] = []
         self._steps: list[str] = []
+        self._y_title = ""
         self._hovered: int | None = None
         self.setMouseTracking(True)
         self.setAccessibleName("Chart of each domain's score after each step")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def show_report(self, report: Report) -> None:
-        self._steps = [f"After step {s['step']}: {s['domain']} added" for s in report["steps"]]
+        self._steps = [f"After step {step['step']}: {step_title(step)}" for step in report["steps"]]
+        self._y_title = f"Score ({metric(report['task'])}, %)"
         self.lines = []
         for index, domain in enumerate(report["domains"]):
-            turn, colour = divmod(index, len(COLOURS))
-            pen = QPen(QColor(COLOURS[colour]), 2, DASHES[turn % len(DASHES)])
-            self.lines.append(Line(domain["name"], domain["history"], pen))
+            turn, hue = divmod(index, len(COLOURS))
+            colour = QColor(COLOURS[hue]).darker(100 + 45 * (turn % 3))
+            self.lines.append(Line(domain["name"], domain["history"], QPen(colour, 2)))
+            if differs_if_automatic(domain):
+                dashed = QPen(colour, 2, Qt.PenStyle.DotLine)
+                self.lines.append(Line(f"{domain['name']}, automatic", domain["automatic"], dashed))
+        before = [step["before"] for step in report["steps"]]
+        if any(score is not None for score in before):
+            self.lines.append(
+                Line("before learning", before, QPen(QColor(COLOURS[-1]), 2), joined=False)
+            )
         self._hovered = None
         self.setFixedHeight(self._height_for(self.width()))
         self.update()
@@ -173,10 +183,11 @@ class Chart(QWidget):
             scored = [(step, s) for step, s in enumerate(line.scores) if s is not None]
             points = [QPointF(self._x(plot, step), y_of(100 * score)) for step, score in scored]
             painter.setPen(line.pen)
-            painter.drawPolyline(QPolygonF(points))
-            painter.drawLine(key, key + QPointF(1.2 * em, 0))
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(line.pen.color())
+            painter.setBrush(line.pen.color() if line.joined else paper)
+            if line.joined:
+                painter.drawPolyline(QPolygonF(points))
+                painter.drawLine(key, key + QPointF(1.2 * em, 0))
+                painter.setPen(Qt.PenStyle.NoPen)
             for point in [*points, key + QPointF(0.6 * em, 0)]:
                 painter.drawEllipse(point, em / 5, em / 5)
             painter.setPen(ink)
@@ -192,5 +203,5 @@ class Chart(QWidget):
         painter.save()
         painter.translate(0, plot.bottom())
         painter.rotate(-90)
-        painter.drawText(QRectF(0, 0, plot.height(), 1.6 * em), CENTRED, Y_TITLE)
+        painter.drawText(QRectF(0, 0, plot.height(), 1.6 * em), CENTRED, self._y_title)
         painter.restore()

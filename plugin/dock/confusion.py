@@ -1,15 +1,21 @@
-"""The confusion matrix as a shaded table."""
+"""A confusion matrix as a shaded table."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qgis.PyQt.QtGui import QColor
 
-from ..bundled.landlore.results import Scores
 from ..bundled.landlore.tables import Table, percent
 from .widgets import TableView, tooltip
 
 RIGHT, WRONG = "#1f83c3", "#d55e00"
-DEEPEST_SHADE = 170
+
+
+def shade(right: bool, share: float, deepest: int = 170) -> QColor:
+    colour = QColor(RIGHT if right else WRONG)
+    colour.setAlpha(round(deepest * share**0.6))
+    return colour
 
 
 def _cell(share: float) -> str:
@@ -19,31 +25,19 @@ def _cell(share: float) -> str:
 
 
 class ConfusionView(TableView):
-    def show_scores(self, scores: Scores) -> None:
+    def show_matrix(self, names: Sequence[str], matrix: Sequence[Sequence[int]], unit: str) -> None:
         """Columns are numbered like the rows, since names would not fit."""
-        names = [score["name"] for score in scores["classes"]]
-        matrix = scores["confusion"]
         shares = [[count / max(1, sum(row)) for count in row] for row in matrix]
-        rows = [
-            [
-                f"{row + 1}  {name}",
-                *(_cell(share) for share in shares[row]),
-            ]
-            for row, name in enumerate(names)
-        ]
+        rows = [[f"{row + 1}  {name}", *map(_cell, shares[row])] for row, name in enumerate(names)]
         header = ["Labelled as", *(str(column + 1) for column in range(len(names)))]
         self.show_table(Table("Confusion matrix", header, rows))
         for row, labelled in enumerate(names):
             self.horizontalHeaderItem(row).setToolTip(tooltip(f"Mapped as {labelled}"))
             for column, share in enumerate(shares[row]):
                 if share:
-                    shade = QColor(RIGHT if row == column else WRONG)
-                    shade.setAlpha(round(DEEPEST_SHADE * share**0.6))
-                    item = self.item(row, column)
-                    item.setBackground(shade)
-                    item.setToolTip(
-                        tooltip(
-                            f"{percent(share)}% of {labelled} ({matrix[row][column]:,} pixels) "
-                            f"was mapped as {names[column]}"
-                        )
+                    count = f"{matrix[row][column]:,} {unit}"
+                    text = (
+                        f"{percent(share)}% of {labelled} ({count}) was mapped as {names[column]}"
                     )
+                    self.item(row, column).setBackground(shade(row == column, share))
+                    self.item(row, column).setToolTip(tooltip(text))

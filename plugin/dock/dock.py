@@ -6,7 +6,7 @@ from html import escape
 
 from qgis.core import Qgis
 from qgis.gui import QgisInterface, QgsDockWidget
-from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QPushButton, QTabWidget, QVBoxLayout, QWidget
 
 from ..engine.process import log
 from ..session import Session
@@ -42,7 +42,8 @@ class Dock(QgsDockWidget):
             column.addWidget(widget)
         self.setWidget(content)
 
-        self.domains.learnt.connect(self.map.offer)
+        self.domains.form.learnt.connect(self.map.raster.choose_ids)
+        self.map.unfamiliar.connect(self._offer_new_domain)
         self.session.said.connect(self._say)
         self.session.started.connect(self._clear_messages)
         self.session.follow_project()
@@ -53,6 +54,22 @@ class Dock(QgsDockWidget):
         for item in bar.items():
             if item.title() == TITLE:
                 bar.popWidget(item)
+
+    def _offer_new_domain(self, layer_ids: list[str], stack: bool) -> None:
+        """Put a button on the engine's hint, which is the latest message."""
+
+        def fill_in() -> None:
+            self.domains.form.aim_at(None)
+            self.domains.form.imagery.choose_ids(layer_ids, stack)
+            self.tabs.setCurrentIndex(0)
+            self.setUserVisible(True)
+
+        hint = self._iface.messageBar().currentItem()
+        if hint is not None and hint.title() == TITLE:
+            button = QPushButton("Add as a new domain")
+            button.clicked.connect(fill_in)
+            hint.setWidget(button)
+            hint.setDuration(0)
 
     def _say(self, message: str, level: Qgis.MessageLevel) -> None:
         log(message)

@@ -18,26 +18,31 @@ from ..bundled.landlore import tables
 from ..session import Session
 from .chart import Chart
 from .confusion import ConfusionView
+from .scene_confusion import SceneConfusion
 from .widgets import TableView, note, shrinkable, swatch, tooltip
 
 EMPTY = (
     "Each time you add a domain, all domains are scored again on labels that the model never "
     "trained on. Their scores will be charted here: a line that falls is a domain being forgotten."
 )
-SCORE = (
-    "The score is how well the map overlaps labels that it was not trained on, averaged over the "
-    "classes; 100 is perfect. A falling line is a domain being forgotten."
-)
+SCORE = {
+    "segment": "The score is how well the map overlaps labels that it was not trained on, averaged "
+    "over the classes; 100 is perfect.",
+    "scene": "The score is the share of held-out scenes that get the right class, with no domain "
+    "given.",
+}
+FALLING = "A falling line is a domain being forgotten."
+ALWAYS_RIGHT = "Choosing the domain automatically gives the same scores."
 STEPS = (
-    "Forgotten: a domain's best earlier score minus its score now. Mean drop: how far the earlier "
-    "domains have fallen since they were learnt (papers call it backward transfer); 0 is ideal."
+    "Forgotten: a domain's best earlier score minus its score now, on the same labels. BWT or ATF: "
+    "how far the earlier domains have fallen on average; 0 is ideal. Before learning: the score on "
+    "a step's new labels just before it, over the classes that the model knew."
 )
 CONFUSION = "Of the pixels labelled as each class, the percentage mapped as each numbered class."
 CLASS_COLUMNS = {
     "IoU": "Overlap of the class's map and labels, over all that either covers",
     "Precision": "How much of what was mapped as the class really is",
     "Recall": "How much of the class was found",
-    "Pixels": "The labelled pixels behind these scores",
 }
 
 
@@ -49,6 +54,7 @@ class ForgettingTab(QWidget):
         self.verdict, self.chart, self.reading = note(bold=True), Chart(), note()
         self.export = QPushButton("Export chart…")
         self.steps, self.classes, self.confusion = TableView(), TableView(), ConfusionView()
+        self.scenes, self._about_confusion = SceneConfusion(session), note(CONFUSION)
         self.domain, self.basis = shrinkable(QComboBox()), note()
 
         below_chart, choice = QHBoxLayout(), QHBoxLayout()
@@ -61,7 +67,12 @@ class ForgettingTab(QWidget):
         for part in (
             *(self.verdict, self.chart, self.reading, below_chart, self.steps, note(STEPS)),
             *(choice, self.basis, self.classes),
-            *(note("What is mistaken for what", bold=True), self.confusion, note(CONFUSION)),
+            *(
+                note("What is mistaken for what", bold=True),
+                self.confusion,
+                self._about_confusion,
+                self.scenes,
+            ),
         ):
             (column.addLayout if isinstance(part, QHBoxLayout) else column.addWidget)(part)
         outer = QVBoxLayout(self)
@@ -83,7 +94,16 @@ class ForgettingTab(QWidget):
         self.domain.clear()
         if report is not None:
             self.verdict.setText(tables.verdict(report))
-            self.reading.setText(f"{SCORE} {report['remark']}")
+            scenes, domains = report["overall"], report["domains"]
+            chosen = [domain for domain in domains if domain["automatic"][-1] is not None]
+            alike = len(chosen) > 1 and not any(map(tables.differs_if_automatic, chosen))
+            sentences = [SCORE[report["task"]], FALLING, report["remark"], ALWAYS_RIGHT * alike]
+            self.reading.setText(" ".join(sentences))
+            self.scenes.setVisible(scenes is not None)
+            self.confusion.setVisible(scenes is None)
+            self._about_confusion.setVisible(scenes is None)
+            if scenes is not None:
+                self.scenes.show_overall(scenes)
             self.chart.show_report(report)
             self.steps.show_table(tables.step_table(report))
             self.domain.addItems([domain["name"] for domain in report["domains"]])
@@ -92,9 +112,9 @@ class ForgettingTab(QWidget):
     def _show_domain(self, index: int) -> None:
         if self._session.report is None or index < 0:
             return
-        domain = self._session.report["domains"][index]
-        self.basis.setText(f"{tables.summary(domain)} {domain['basis']}")
-        table = tables.class_table(domain)
+        domain, task = self._session.report["domains"][index], self._session.report["task"]
+        self.basis.setText(f"{tables.summary(domain, task)} {domain['basis']}")
+        table = tables.class_table(domain, task)
         self.classes.show_table(table)
         for row, score in enumerate(domain["classes"]):
             self.classes.verticalHeaderItem(row).setIcon(swatch(score["colour"]))
@@ -102,7 +122,10 @@ class ForgettingTab(QWidget):
             self.classes.horizontalHeaderItem(table.header.index(name) - 1).setToolTip(
                 tooltip(meaning)
             )
-        self.confusion.show_scores(domain)
+        if task == "segment":
+            self.confusion.show_matrix(
+                [c["name"] for c in domain["classes"]], domain["confusion"], "pixels"
+            )
 
     def _export(self) -> None:
         start = str(self._session.maps_folder.with_name("forgetting"))

@@ -22,7 +22,7 @@ from qgis.PyQt.QtWidgets import (
 from ..bundled.landlore.names import natural_key
 from ..layers.maps import is_map
 from ..layers.rasters import FILE_PROVIDER
-from .widgets import note, ok_and_cancel, shrinkable
+from .widgets import note, ok_and_cancel, show_dialog, shrinkable
 
 LAYER_ID = Qt.ItemDataRole.UserRole
 
@@ -90,6 +90,12 @@ class ImageryPicker(QWidget):
             self.combo.setLayer(layers[0])
         self.changed.emit()
 
+    def choose_ids(self, ids: Sequence[str], stack: bool) -> None:
+        """Choose these layers, if all are still in the project."""
+        layers = list(map(QgsProject.instance().mapLayer, ids))
+        if layers and all(layer is not None for layer in layers):
+            self.choose(layers, stack)
+
     def _announce(self) -> None:
         self.changed.emit()
 
@@ -103,9 +109,7 @@ class ImageryPicker(QWidget):
 
     def _ask_for_several(self) -> None:
         dialog = LayersDialog(self, self.layers(), self.stack)
-        dialog.accepted.connect(lambda: self.choose(dialog.layers(), dialog.stack.isChecked()))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        show_dialog(dialog, lambda: self.choose(dialog.layers(), dialog.stack.isChecked()))
 
 
 class LayersDialog(QDialog):

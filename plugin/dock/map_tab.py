@@ -1,112 +1,149 @@
-"""The Map tab: segmenting what the canvas shows."""
+"""The Map tab: segmenting or labelling what the canvas shows."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from qgis.core import QgsProject
-from qgis.gui import QgsFileWidget, QgsMapCanvas
+from qgis.core import Qgis
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.requests import PredictRequest
 from ..engine.task import Job
+from ..layers.grids import add_grid_layer, add_table_layer
 from ..layers.handover import Handover
 from ..layers.maps import add_map_layer, new_map_path, visible_bounds
 from ..layers.rasters import RasterInput, shared_name
 from ..session import Session
 from .imagery_picker import ImageryPicker
-from .widgets import advanced_box, form, note, shrinkable
+from .widgets import advanced_box, folder_picker, form, note, show_rows, shrinkable
 
 NO_DOMAIN = "There is nothing to map with yet. Add a domain on the Domains tab."
 NO_RASTER = "Add a raster file to the project first."
-READY = "The map has the raster's own pixels, however far you are zoomed out."
+NO_FOLDER = "Choose a folder of images. Each gets a row in a CSV table."
+READY = "The result follows the raster's own pixels, however far you are zoomed out."
+VISIBLE, WHOLE, FOLDER = "What the canvas shows", "The whole raster", "A folder of images"
+OBJECTS = {VISIBLE: "visible", WHOLE: "whole raster", FOLDER: "folder"}
+
+
+class _Wanted(NamedTuple):
+    name: str
+    files: list[RasterInput]
+    bounds: list[float] | None
+    layer_ids: list[str]
 
 
 class MapTab(QWidget):
+    unfamiliar = pyqtSignal(list, bool)  # layers that resemble no domain; whether they are a stack
+
     def __init__(self, session: Session, canvas: QgsMapCanvas) -> None:
         super().__init__()
         self._session, self._canvas = session, canvas
-        self.raster = ImageryPicker()
-        self.domain = shrinkable(QComboBox())
-        self.area = shrinkable(QComboBox())
-        self.area.addItem("What the canvas shows", "Segment visible")
-        self.area.addItem("The whole raster", "Segment whole raster")
-        self.folder = QgsFileWidget()
-        self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+        self.raster, self.images, self.folder = ImageryPicker(), folder_picker(), folder_picker()
+        self.domain, self.area = shrinkable(QComboBox()), shrinkable(QComboBox())
         self.folder.lineEdit().setPlaceholderText("Beside the model")
-        self.segment, self.hint = QPushButton(), note()
+        self.start, self.hint = QPushButton(), note()
 
-        fields = form()
-        fields.addRow("Raster", self.raster)
-        fields.addRow("Domain", self.domain)
-        fields.addRow("Area", self.area)
+        self._fields = form()
+        self._fields.addRow("Raster", self.raster)
+        self._fields.addRow("Folder", self.images)
+        self._fields.addRow("Domain", self.domain)
+        self._fields.addRow("Area", self.area)
         advanced = advanced_box()
-        advanced.layout().addRow("Save maps in", self.folder)
+        advanced.layout().addRow("Save results in", self.folder)
         advanced.setCollapsed(True)
         column = QVBoxLayout(self)
-        column.addLayout(fields)
-        for widget in (advanced, self.segment, self.hint):
+        column.addLayout(self._fields)
+        for widget in (advanced, self.start, self.hint):
             column.addWidget(widget)
         column.addStretch()
 
-        self.segment.clicked.connect(session.reporting(self._segment))
-        self.raster.changed.connect(self._update)
-        self.area.currentIndexChanged.connect(self._update)
+        self.start.clicked.connect(session.reporting(self._start))
+        for signal in (self.raster.changed, self.images.fileChanged, self.area.currentIndexChanged):
+            signal.connect(self._update)
         session.state_changed.connect(self._update)
-        session.model_changed.connect(self._list_domains)
-        self._list_domains()
+        session.model_changed.connect(self._follow_model)
+        self._follow_model()
 
-    def offer(self, domain: str, layer_ids: list[str], stack: bool) -> None:
-        """Get ready to map the imagery that a domain was just learnt from."""
-        layers = list(map(QgsProject.instance().mapLayer, layer_ids))
-        if all(layer is not None for layer in layers):
-            self.raster.choose(layers, stack)
-        self.domain.setCurrentIndex(self.domain.findData(domain))
+    @property
+    def _scenes(self) -> bool:
+        return self._session.report is not None and self._session.report["task"] == "scene"
 
-    def _list_domains(self) -> None:
-        report, chosen = self._session.report, self.domain.currentData()
+    def _follow_model(self) -> None:
+        report, domain, area = (
+            self._session.report,
+            self.domain.currentData(),
+            self.area.currentText(),
+        )
         self.domain.clear()
-        for domain in report["domains"] if report else []:
-            self.domain.addItem(domain["name"], domain["name"])
-        self.domain.setCurrentIndex(max(0, self.domain.findData(chosen)))
+        self.domain.addItem("Automatic")
+        for known in report["domains"] if report else []:
+            self.domain.addItem(known["name"], known["name"])
+        self.domain.setCurrentIndex(max(0, self.domain.findData(domain)))
+        self.area.clear()
+        self.area.addItems([VISIBLE, WHOLE, FOLDER] if self._scenes else [VISIBLE, WHOLE])
+        self.area.setCurrentText(area)
         self._update()
 
     def _update(self) -> None:
-        hint = READY
+        area, lacking = self.area.currentText() or VISIBLE, ""
         if self._session.report is None:
-            hint = NO_DOMAIN
-        elif not self.raster.layers():
-            hint = NO_RASTER
-        self.hint.setText(hint)
-        self.segment.setText(self.area.currentData())
-        self.segment.setEnabled(self._session.can_run and hint == READY)
+            lacking = NO_DOMAIN
+        elif not (self.images.filePath() if area == FOLDER else self.raster.layers()):
+            lacking = NO_FOLDER if area == FOLDER else NO_RASTER
+        show_rows(self._fields, [self.raster], area != FOLDER)
+        show_rows(self._fields, [self.images], area == FOLDER)
+        self.hint.setText(lacking or ("" if area == FOLDER else READY))
+        self.start.setText(f"{'Label' if self._scenes else 'Segment'} {OBJECTS[area]}")
+        self.start.setEnabled(self._session.can_run and not lacking)
 
-    def _segment(self) -> None:
-        layers, stack = self.raster.layers(), self.raster.stack
-        view, whole = self._canvas.mapSettings(), self.area.currentIndex() == 1
-        images = []
-        for files in [layers] if stack else [[layer] for layer in layers]:
-            bounds = None if whole else visible_bounds(files[0], view)
-            if whole or bounds:
-                images.append(([RasterInput.of(layer) for layer in files], bounds))
-        if not images:
-            raise InputError(f"'{layers[0].name()}' is out of view. Zoom to it, and try again.")
-        names = [shared_name([file.name for file in files]) for files, _ in images]
+    def _start(self) -> None:
         folder = Path(self.folder.filePath() or self._session.maps_folder)
         options = {"domain": self.domain.currentData(), **self._session.engine_options()}
+        if self.area.currentText() == FOLDER:
+            images = Path(self.images.filePath())
+            request = PredictRequest(images, new_map_path(folder, images.name, ".csv"), **options)
+            self._session.run(
+                "labelling",
+                Job.of(request),
+                lambda results: add_table_layer(results[0], images.name),
+            )
+            return
+        wanted, stack, scenes = self._wanted(), self.raster.stack, self._scenes
 
         def requests(handover: Handover) -> list[PredictRequest]:
             made: list[PredictRequest] = []
-            for index, (files, bounds) in enumerate(images):
+            for name, files, bounds, _ in wanted:
                 paths = [file.hand_over(handover) for file in files]
-                output = new_map_path(folder, names[index], [r.output for r in made])
+                output = new_map_path(
+                    folder, name, ".gpkg" if scenes else ".tif", [r.output for r in made]
+                )
                 made.append(PredictRequest(paths, output, bounds=bounds, stack=stack, **options))
             return made
 
         def done(results: list[Any]) -> None:
             for index, result in enumerate(results):
-                add_map_layer(result, names[index])
+                (add_grid_layer if scenes else add_map_layer)(result, wanted[index].name)
+                file = result["files"][0]
+                if file["unfamiliar"]:
+                    self.unfamiliar.emit(wanted[index].layer_ids, stack)
+                elif not (options["domain"] or file["close_call"] or scenes):
+                    message = f"Mapped '{wanted[index].name}' with the domain '{file['domain']}'."
+                    self._session.said.emit(message, Qgis.MessageLevel.Success)
 
         self._session.run("mapping", Job(requests), done)
+
+    def _wanted(self) -> list[_Wanted]:
+        layers, whole = self.raster.layers(), self.area.currentText() == WHOLE
+        wanted = []
+        for files in [layers] if self.raster.stack else [[layer] for layer in layers]:
+            bounds = None if whole else visible_bounds(files[0], self._canvas.mapSettings())
+            if whole or bounds:
+                name, ids = shared_name([la.name() for la in files]), [la.id() for la in files]
+                wanted.append(_Wanted(name, [RasterInput.of(la) for la in files], bounds, ids))
+        if not wanted:
+            raise InputError(f"'{layers[0].name()}' is out of view. Zoom to it, and try again.")
+        return wanted

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qgis.core import Qgis
 from qgis.PyQt.QtWidgets import (
     QComboBox,
     QFileDialog,
     QHBoxLayout,
+    QMenu,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -15,11 +17,14 @@ from qgis.PyQt.QtWidgets import (
 
 from .. import settings
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.requests import ExportRequest, OpenRequest
+from ..engine.task import Job
 from ..session import Session
 from .settings_dialog import SettingsDialog
-from .widgets import note, shrinkable, tooltip
+from .widgets import note, show_dialog, shrinkable, tooltip
 
 NO_ENGINE = "Landlore needs a Python to compute in. Choose one under Settings."
+EXPORTS = "Exported Landlore model (*.zip)"
 UNSAVED = "The first domain creates it beside the project, or in your profile if that is unsaved."
 
 
@@ -39,10 +44,18 @@ class ModelBar(QWidget):
         self.new = _button("New", "Start an empty model in a folder of your choice")
         self.open = _button("Open", "Open a model's folder")
         self.settings = _button("Settings", "The engine's Python, device and backbone")
+        self.share = _button("Share", "A model as one file that holds no imagery")
+        self.share.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.share.setMenu(QMenu(self))
+        self.export = self.share.menu().addAction("Export this model…")
+        self.open_export = self.share.menu().addAction("Open an exported model…")
         self.device = note()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
-        for first, *buttons in ((self.models, self.new, self.open), (self.device, self.settings)):
+        for first, *buttons in (
+            (self.models, self.new, self.open),
+            (self.device, self.share, self.settings),
+        ):
             row = QHBoxLayout()
             row.addWidget(first, 1)
             for button in buttons:
@@ -52,6 +65,8 @@ class ModelBar(QWidget):
         self.models.activated.connect(self._switch)
         self.new.clicked.connect(session.reporting(self._new))
         self.open.clicked.connect(session.reporting(self._open))
+        self.export.triggered.connect(session.reporting(self._export))
+        self.open_export.triggered.connect(session.reporting(self._open_export))
         self.settings.clicked.connect(self._edit_settings)
         session.model_changed.connect(self._list_models)
         session.state_changed.connect(self._show_state)
@@ -63,12 +78,14 @@ class ModelBar(QWidget):
         self.models.clear()
         for model in dict.fromkeys([current, *settings.recent_models()]):
             self.models.addItem(model.name if model else "New model", model and str(model))
+        self.export.setEnabled(self._session.report is not None)
         self.models.setToolTip(tooltip(str(current or UNSAVED)))
 
     def _show_state(self) -> None:
         session = self._session
         running = f"Running on: {session.device or 'not known yet'}"
         self.device.setText(running if session.settings.python else NO_ENGINE)
+        self.share.setEnabled(session.can_run)
         for widget in (self.models, self.new, self.open, self.settings):
             widget.setEnabled(session.task is None)
 
@@ -76,19 +93,43 @@ class ModelBar(QWidget):
         if index:
             self._session.open(Path(self.models.itemData(index)))
 
-    def _new(self) -> None:
-        name, _ = QFileDialog.getSaveFileName(
-            self,
-            "New model",
-            str(settings.default_model()),
+    def _ask_for_new_folder(self, suggested: Path) -> Path | None:
+        kind, quietly = (
             f"Landlore model (*{settings.MODEL_SUFFIX})",
-            options=QFileDialog.Option.DontConfirmOverwrite,
+            QFileDialog.Option.DontConfirmOverwrite,
         )
-        if name:
-            folder = Path(name.removesuffix(settings.MODEL_SUFFIX) + settings.MODEL_SUFFIX)
-            if folder.exists():
-                raise InputError(f"'{folder}' exists. Open it, or choose another name.")
+        name, _ = QFileDialog.getSaveFileName(
+            self, "New model", str(suggested), kind, options=quietly
+        )
+        folder = Path(name.removesuffix(settings.MODEL_SUFFIX) + settings.MODEL_SUFFIX)
+        if name and folder.exists():
+            raise InputError(f"'{folder}' exists. Open it, or choose another name.")
+        return folder if name else None
+
+    def _new(self) -> None:
+        if folder := self._ask_for_new_folder(settings.default_model()):
             self._session.open(folder)
+
+    def _export(self) -> None:
+        start = (self._session.model or settings.default_model()).with_suffix(".zip")
+        name, _ = QFileDialog.getSaveFileName(self, "Export model", str(start), EXPORTS)
+        if name:
+            named = name.lower().endswith(".zip")  # only then has the dialog asked about replacing
+            request = ExportRequest(name if named else f"{name}.zip", overwrite=named)
+            message = f"Exported to '{request.output}', without any imagery."
+            self._session.run(
+                "exporting",
+                Job.of(request),
+                lambda _: self._session.said.emit(message, Qgis.MessageLevel.Success),
+            )
+
+    def _open_export(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, "Open an exported model", "", EXPORTS)
+        if name and (
+            folder := self._ask_for_new_folder(Path(name).with_suffix(settings.MODEL_SUFFIX))
+        ):
+            self._session.open(folder)
+            self._session.change("opening", [OpenRequest(name)])
 
     def _open(self) -> None:
         start = (self._session.model or settings.default_model()).parent
@@ -99,6 +140,4 @@ class ModelBar(QWidget):
 
     def _edit_settings(self) -> None:
         dialog = SettingsDialog(self, self._session.settings)
-        dialog.accepted.connect(lambda: self._session.configure(dialog.chosen()))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        show_dialog(dialog, lambda: self._session.configure(dialog.chosen()))

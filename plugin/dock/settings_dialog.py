@@ -6,7 +6,7 @@ from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtWidgets import QComboBox, QDialog, QFileDialog, QWidget
 
 from ..settings import EngineSettings
-from .widgets import form, note, ok_and_cancel
+from .widgets import folder_picker, form, note, ok_and_cancel
 
 DEVICES = {"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU (CUDA)", "mps": "Apple GPU (MPS)"}
 ABOUT_PYTHON = (
@@ -19,14 +19,13 @@ class SettingsDialog(QDialog):
     def __init__(self, parent: QWidget, current: EngineSettings) -> None:
         super().__init__(parent)
         self.setWindowTitle("Landlore settings")
-        self.python, self.device, self.backbone = QgsFileWidget(), QComboBox(), QgsFileWidget()
+        self.python, self.device, self.backbone = QgsFileWidget(), QComboBox(), folder_picker()
         # Following a virtual environment's link would leave the environment.
         self.python.setOptions(QFileDialog.Option.DontResolveSymlinks)
         self.python.setFilePath(current.python)
         for value, label in DEVICES.items():
             self.device.addItem(label, value)
         self.device.setCurrentIndex(self.device.findData(current.device))
-        self.backbone.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.backbone.setFilePath(current.backbone)
         self.backbone.lineEdit().setPlaceholderText("Download it on first use (88 MB)")
         fields = form(self)

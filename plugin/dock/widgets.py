@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from html import escape
 
-from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsScrollArea
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFileWidget, QgsScrollArea, QgsSpinBox
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor, QIcon, QPixmap
 from qgis.PyQt.QtWidgets import (
@@ -16,6 +17,7 @@ from qgis.PyQt.QtWidgets import (
     QFrame,
     QHeaderView,
     QLabel,
+    QMessageBox,
     QSizePolicy,
     QTableWidget,
     QTableWidgetItem,
@@ -24,8 +26,6 @@ from qgis.PyQt.QtWidgets import (
 
 from ..bundled.landlore.tables import Table
 
-MAX_VISIBLE_ROWS = 12
-MAX_NAME_WIDTH = 22  # in characters
 SWATCH_SIDE = 12
 
 
@@ -63,6 +63,42 @@ def form(parent: QWidget | None = None) -> QFormLayout:
     return layout
 
 
+def show_rows(layout: QFormLayout, fields: Iterable[QWidget], visible: bool) -> None:
+    for field in fields:
+        field.setVisible(visible)
+        layout.labelForField(field).setVisible(visible)
+
+
+def number(least: float, default: float, most: float, suffix: str) -> QgsSpinBox:
+    box = QgsSpinBox()
+    box.setRange(round(least), round(most))
+    box.setSuffix(suffix)
+    box.setClearValue(round(default))
+    box.clear()
+    return box
+
+
+def folder_picker() -> QgsFileWidget:
+    picker = QgsFileWidget()
+    picker.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+    return picker
+
+
+def show_dialog(dialog: QDialog, accepted: Callable[[], None] | None = None) -> None:
+    if accepted is not None:
+        dialog.accepted.connect(accepted)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    buttons = QMessageBox.StandardButton
+    answer = QMessageBox.question(
+        parent, "Landlore", tooltip(question), buttons.Yes | buttons.No, buttons.No
+    )
+    return answer == buttons.Yes
+
+
 def advanced_box() -> QgsCollapsibleGroupBoxBasic:
     box = QgsCollapsibleGroupBoxBasic("Advanced")
     form(box)
@@ -88,8 +124,10 @@ def scrolling(content: QWidget) -> QgsScrollArea:
 class TableView(QTableWidget):
     """A read-only table as tall as its rows. Its first column names them, and does not scroll."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_rows: int | None = 12, name_width: int = 22) -> None:
+        """Without `max_rows` it fills the room that it is given. `name_width` is in characters."""
         super().__init__()
+        self._max_rows, self._name_width = max_rows, name_width
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
@@ -111,7 +149,7 @@ class TableView(QTableWidget):
         self.setRowCount(len(table.rows))
         self.setHorizontalHeaderLabels(table.header[1:])
         metrics = self.fontMetrics()
-        widest = MAX_NAME_WIDTH * metrics.averageCharWidth()
+        widest = self._name_width * metrics.averageCharWidth()
         for row, (name, *cells) in enumerate(table.rows):
             heading = QTableWidgetItem(
                 metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, widest)
@@ -142,7 +180,9 @@ class TableView(QTableWidget):
             self.setColumnWidth(column, width + spare // len(self._widths))
 
     def _fit_height(self) -> None:
-        rows = min(self.rowCount(), MAX_VISIBLE_ROWS) * self.verticalHeader().defaultSectionSize()
+        if self._max_rows is None:
+            return
+        rows = min(self.rowCount(), self._max_rows) * self.verticalHeader().defaultSectionSize()
         bar = self.horizontalScrollBar()
         below = bar.sizeHint().height() if bar.maximum() else 0
         header = self.horizontalHeader().sizeHint().height()

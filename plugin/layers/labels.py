@@ -21,6 +21,7 @@ from ..bundled.landlore.errors import Cancelled, InputError
 from .handover import Handover
 
 KEY_COLUMN = "landlore_fid"  # so that the class field may be called "fid"
+FEATURES_TO_GLANCE_AT = 2000
 CLASS_WORDS = ("class", "label", "cover", "lulc", "type")
 
 
@@ -98,3 +99,15 @@ def likely_class_field(layer: QgsVectorLayer) -> str:
         return field.name() == styled, named, not field.isNumeric(), name not in ("fid", "id")
 
     return max(layer.fields(), key=rank).name() if layer.fields().count() else ""
+
+
+def class_names_in(layer: QgsVectorLayer, field: str) -> list[str]:
+    """The classes of the layer's first features: enough for suggestions, and always quick."""
+    if layer.fields().lookupField(field) < 0:
+        return []
+    request = QgsFeatureRequest().setLimit(FEATURES_TO_GLANCE_AT)
+    request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+    values = (feature[field] for feature in layer.getFeatures(request))
+    shown = value_map_names(layer, field)
+    names = shown.values() if shown else (value for value in values if isinstance(value, str))
+    return sorted({name.strip() for name in names} - {""})

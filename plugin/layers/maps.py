@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from qgis.core import (
+    QgsLayerTreeLayer,
     QgsMapLayer,
     QgsMapLayerLegendUtils,
     QgsMapSettings,
@@ -20,13 +21,13 @@ from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.results import PredictResult
 from ..settings import unused_path
 
-DOMAIN_PROPERTY = "landlore/domain"
+RESULT_PROPERTY = "landlore/result"
 OPACITY = 0.75
 MAX_STEM = 50
 
 
 def is_map(layer: QgsMapLayer) -> bool:
-    return layer.customProperty(DOMAIN_PROPERTY) is not None
+    return layer.customProperty(RESULT_PROPERTY) is not None
 
 
 def visible_bounds(layer: QgsRasterLayer, view: QgsMapSettings) -> list[float] | None:
@@ -42,30 +43,33 @@ def visible_bounds(layer: QgsRasterLayer, view: QgsMapSettings) -> list[float] |
     return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()]
 
 
-def new_map_path(folder: Path, raster_name: str, taken: Collection[object]) -> Path:
+def new_map_path(folder: Path, name: str, suffix: str, taken: Collection[object] = ()) -> Path:
     """Always a new file: an earlier map may be in a project, and Windows locks loaded ones."""
-    stem = re.sub(r"[^\w-]+", " ", raster_name).strip()[:MAX_STEM]
-    return unused_path(folder, f"{stem} map".strip(), ".tif", taken)
+    stem = re.sub(r"[^\w-]+", " ", name).strip()[:MAX_STEM]
+    return unused_path(
+        folder, f"{stem} {'labels' if suffix == '.csv' else 'map'}".strip(), suffix, taken
+    )
 
 
-def add_map_layer(result: PredictResult, raster_name: str) -> QgsRasterLayer:
-    mapped = result["files"][0]
-    by = "" if mapped["domain"] == raster_name else f" ({mapped['domain']})"
-    layer = QgsRasterLayer(mapped["file"], f"{raster_name} map{by}", "gdal")
+def add_on_top(layer: QgsMapLayer) -> QgsLayerTreeLayer:
     if not layer.isValid():
-        raise InputError(f"QGIS cannot open the map '{mapped['file']}'. Check that it is there.")
+        raise InputError(f"QGIS cannot open '{layer.source()}'. Check that it is there.")
+    layer.setCustomProperty(RESULT_PROPERTY, True)
+    QgsProject.instance().addMapLayer(layer, addToLegend=False)
+    return QgsProject.instance().layerTreeRoot().insertLayer(0, layer)
+
+
+def add_map_layer(result: PredictResult, raster_name: str) -> None:
+    ((domain, legend),) = result["legends"].items()
+    by = "" if domain == raster_name else f" ({domain})"
+    layer = QgsRasterLayer(result["files"][0]["file"], f"{raster_name} map{by}", "gdal")
+    node = add_on_top(layer)
     classes = [
-        QgsPalettedRasterRenderer.Class(int(code), QColor(result["colours"][code]), name)
-        for code, name in result["classes"].items()
+        QgsPalettedRasterRenderer.Class(e["code"], QColor(e["colour"]), e["name"]) for e in legend
     ]
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
     layer.setOpacity(OPACITY)
-    layer.setCustomProperty(DOMAIN_PROPERTY, mapped["domain"])
-    project = QgsProject.instance()
-    project.addMapLayer(layer, addToLegend=False)
-    node = project.layerTreeRoot().insertLayer(0, layer)
     # The legend's first entry would be "Band 1 (Palette)".
     QgsMapLayerLegendUtils.setLegendNodeOrder(node, list(range(1, len(classes) + 1)))
     layer.legendChanged.emit()
     node.setExpanded(True)
-    return layer

@@ -27,7 +27,7 @@ def test_cancelling_leaves_the_model_as_it_was(learning, model, trained):
     learning.finish()
     assert snapshot(model.path) == snapshot(trained.path)
     assert learning.dock.job_bar.isHidden()
-    assert learning.dock.domains.add.isEnabled()
+    assert learning.dock.domains.form.add.isEnabled()
 
 
 def test_a_stuck_engine_is_killed_on_cancel(learning):
@@ -43,7 +43,7 @@ def test_the_engine_restarts_after_a_crash(learning):
     learning.wait()
     (error,) = learning.errors()
     assert "stopped unexpectedly" in error
-    learning.click(learning.dock.domains.add)
+    learning.click(learning.dock.domains.form.add)
     learning.finish()
     assert len(learning.session.report["domains"]) == 2
 

@@ -14,10 +14,18 @@ def tab(analyst, trained):
     report = trained.report()
     (first,), (step,) = report["domains"], report["steps"]
     report["domains"] = [
-        {**first, "name": "a & <b>", "history": [0.8, 0.55], "forgetting": 0.25},
-        {**first, "name": "second", "history": [None, 0.7]},
+        {
+            **first,
+            "name": "a & <b>",
+            "history": [0.8, 0.55],
+            "automatic": [0.8, 0.55],
+            "forgetting": 0.25,
+        },
+        {**first, "name": "second", "history": [None, 0.7], "automatic": [None, 0.6]},
     ]
-    report["steps"].append({**step, "step": 2, "domain": "second", "bwt": 0.25, "forgetting": 0.25})
+    report["steps"].append(
+        {**step, "step": 2, "domain": "second", "bwt": 0.25, "before": 0.4, "forgetting": 0.25}
+    )
     analyst.session.set_report(report)
     analyst.dock.tabs.setCurrentIndex(2)
     return analyst.dock.forgetting
@@ -35,7 +43,8 @@ def test_hovering_gives_a_steps_scores(tab):
     where = QPointF(tab.chart.width() - 30, 40)
     move = QMouseEvent(QEvent.Type.MouseMove, where, none, none, Qt.KeyboardModifier.NoModifier)
     QApplication.sendEvent(tab.chart, move)
-    assert "a &amp; &lt;b&gt;: 55.0<br>second: 70.0" in QToolTip.text()
+    assert "a &amp; &lt;b&gt;: 55.0<br>second: 70.0<br>" in QToolTip.text()
+    assert "second, automatic: 60.0<br>before learning: 40.0" in QToolTip.text()
 
 
 def test_the_chart_follows_the_theme_but_exports_on_white(analyst, tab, tmp_path, monkeypatch):

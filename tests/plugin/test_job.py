@@ -24,9 +24,9 @@ def legend(layer):
 
 def test_the_whole_job_on_generated_data(analyst, aerial, radar, tmp_path):
     dock, project = analyst.dock, QgsProject.instance()
-    assert not dock.domains.add.isEnabled()
-    assert not dock.map.segment.isEnabled()
-    assert "raster" in dock.domains.hint.text()
+    assert not dock.domains.form.add.isEnabled()
+    assert not dock.map.start.isEnabled()
+    assert "raster" in dock.domains.form.hint.text()
 
     # A first domain takes the defaults. Then its files are deleted.
     (tmp_path / "first").mkdir()
@@ -35,7 +35,7 @@ def test_the_whole_job_on_generated_data(analyst, aerial, radar, tmp_path):
     analyst.vector(first.labels)
     shown = []
     analyst.session.progressed.connect(lambda _: shown.append(dock.job_bar.text.text()))
-    analyst.click(dock.domains.add)
+    analyst.click(dock.domains.form.add)
     assert dock.job_bar.isVisible()
     analyst.finish()
     assert any(text.startswith("Learning on ") and text.endswith(" left") for text in shown)
@@ -52,7 +52,7 @@ def test_the_whole_job_on_generated_data(analyst, aerial, radar, tmp_path):
         for name, values in zip(("B1", "B2"), radar.landscape.values, strict=True)
     ]
     analyst.add("<b>radar</b>", bands, analyst.vector(radar.labels), "cover")
-    assert [row[:3] for row in cells(dock.domains.table)] == [
+    assert [row[:3] for row in cells(dock.domains.list.table)] == [
         ["aerial", "3", "4"],
         ["<b>radar</b>", "2", "3"],
     ]
@@ -93,7 +93,12 @@ def test_the_whole_job_on_generated_data(analyst, aerial, radar, tmp_path):
         "water",
     ]
     analyst.add("third", analyst.raster(radar.image), project.mapLayersByName("labels")[0])
-    assert [len(line.scores) for line in dock.forgetting.chart.lines] == [3, 3, 3]
+    assert [row[0] for row in cells(dock.forgetting.steps)[:3]] == [
+        "aerial",
+        "<b>radar</b>",
+        "third",
+    ]
+    assert {len(line.scores) for line in dock.forgetting.chart.lines} == {3}
 
 
 @pytest.mark.filterwarnings("ignore")
