@@ -66,7 +66,7 @@ class Dock(QgsDockWidget):
 
         hint = self._iface.messageBar().currentItem()
         if hint is not None and hint.title() == TITLE:
-            button = QPushButton("Add as a new domain")
+            button = QPushButton("Add as a new domain", hint)
             button.clicked.connect(fill_in)
             hint.setWidget(button)
             hint.setDuration(0)

@@ -16,5 +16,5 @@ class DomainsTab(QWidget):
         column = QVBoxLayout(self)
         column.addWidget(self.list)
         column.addWidget(self.form)
-        column.addStretch()
+        column.addStretch(1)
         self.list.chosen.connect(self.form.aim_at)

@@ -117,7 +117,7 @@ class SceneConfusion(QWidget):
         super().__init__()
         self._session = session
         self._mistakes: list[tuple[int, int]] = []
-        self.summary, self.heat, self.commonest = note(), HeatMap(), TableView(name_width=48)
+        self.summary, self.heat, self.commonest = note(), HeatMap(), TableView(name_width=40)
         self.enlarge = QPushButton("Open as a table with names…")
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -136,7 +136,7 @@ class SceneConfusion(QWidget):
         wrong = [(r, c) for r, row in enumerate(matrix) for c, n in enumerate(row) if n and r != c]
         self._mistakes = sorted(wrong, key=lambda cell: -matrix[cell[0]][cell[1]])[:COMMONEST]
         rows = [[f"{names[r]} as {names[c]}", str(matrix[r][c])] for r, c in self._mistakes]
-        self.commonest.show_table(tables.Table("Commonest mistakes", ["", "Mistakes"], rows))
+        self.commonest.show_table(tables.Table("Commonest mistakes", ["", "Times"], rows))
         self.commonest.setVisible(bool(rows))
 
     def _show_mistake(self, row: int) -> None:

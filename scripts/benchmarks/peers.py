@@ -33,8 +33,11 @@ def seconds_a_step(make: Callable[[], nn.Module], batch: int, side: int, half: b
 
 
 def fastest_step(make: Callable[[], nn.Module], batch: int, side: int) -> float:
-    # Emulated bfloat16 takes minutes a step, so a small trial rules it out first.
-    worth_trying = seconds_a_step(make, 2, 32, True) < 3 * seconds_a_step(make, 2, 32, False)
+    def probe() -> nn.Module:
+        return nn.Sequential(nn.Conv2d(3, 64, 3), nn.Conv2d(64, 64, 3))
+
+    # Emulated bfloat16 takes minutes a step, so two layers rule it out first.
+    worth_trying = seconds_a_step(probe, 4, 64, True) < 2 * seconds_a_step(probe, 4, 64, False)
     return min(seconds_a_step(make, batch, side, half) for half in {False, worth_trying})
 
 
