@@ -93,11 +93,14 @@ class AddResult(Report):
     device: str | None
 
 
-class MappedFile(TypedDict):
+class _Doubts(TypedDict, total=False):
+    close_call: str  # another domain that fits nearly as well
+    unfamiliar: bool  # the imagery resembles no domain
+
+
+class MappedFile(_Doubts):
     file: str
     domain: str | None  # None for scene labels from several
-    close_call: str | None  # another domain that fits nearly as well
-    unfamiliar: bool  # the imagery resembles no domain
 
 
 class _Legend(TypedDict, total=False):

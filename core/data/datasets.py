@@ -73,7 +73,7 @@ def dataset(path: str) -> Iterator[DatasetReader]:
         handle = _handles.open(path)
     except RasterioIOError as error:
         if not Path(path).exists():
-            raise InputError(f"'{path}' does not exist. Check the path.") from error
+            raise missing(path) from error
         raise InputError(
             f"'{path}' is not a raster that GDAL can open. Check that the file is complete, or "
             "save it as a GeoTIFF."
@@ -85,6 +85,10 @@ def dataset(path: str) -> Iterator[DatasetReader]:
             f"Part of '{path}' cannot be read; the file is damaged or cut short "
             f"({error.__cause__ or error}). Copy or download it again."
         ) from error
+
+
+def missing(path: str) -> InputError:
+    return InputError(f"'{path}' does not exist. Check the path.")
 
 
 def warped(source: DatasetReader, own: Grid, onto: Grid) -> WarpedVRT:

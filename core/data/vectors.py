@@ -18,7 +18,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from ..errors import InputError
 from ..progress import Reporter
 from .classes import NO_VALUE, check_class_count, value_key, whole_number
-from .datasets import check_comparable_crs
+from .datasets import check_comparable_crs, missing
 from .grid import Box, Grid
 from .imagery import Image
 from .labels import LabelLayer
@@ -144,7 +144,7 @@ def read_vectors(
         ) from error
     except (DataSourceError, DataLayerError) as error:
         if not Path(path).exists():
-            raise InputError(f"'{path}' does not exist. Check the path.") from error
+            raise missing(path) from error
         raise InputError(
             f"'{path}' is neither a vector file nor a raster that GDAL can read. Check that it "
             "is complete (a zip must hold the files at its top), or save it as a GeoPackage."

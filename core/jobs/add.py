@@ -86,6 +86,8 @@ def _learn(
     reporter: Reporter,
 ) -> AddResult:
     task = manifest.task if manifest else request.task or "segment"
+    if task == "segment" and request.test_image and not request.test_labels:
+        raise InputError("The test imagery has no labels. Give them as well (--test-labels).")
     past = Past.of(store, manifest, old, redone)
     try:
         prepared = prepare(request, task, manifest.domains if manifest else [], old, past, reporter)

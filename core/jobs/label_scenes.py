@@ -75,14 +75,13 @@ def label_scenes(
         else:
             _write_table(partial, cells, verdicts)
     served = {verdict.best.domain.name for _, verdict in labelled}
-    unfamiliar = 2 * sum(verdict.familiar for _, verdict in labelled) < len(labelled)
-    if unfamiliar:
+    file = MappedFile(file=str(output), domain=next(iter(served)) if len(served) == 1 else None)
+    if 2 * sum(verdict.familiar for _, verdict in labelled) < len(labelled):
+        file["unfamiliar"] = True
         reporter.warn(
             "Most of these scenes resemble no class that the model knows, so their labels may be "
             "poor. Consider adding such imagery as a new domain."
         )
-    domain = next(iter(served)) if len(served) == 1 else None
-    file = MappedFile(file=str(output), domain=domain, close_call=None, unfamiliar=bool(unfamiliar))
     return predict_result(manifest, [file], served, runtime.device)
 
 

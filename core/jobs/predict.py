@@ -51,7 +51,8 @@ def predict(store: Store, request: PredictRequest, reporter: Reporter) -> Predic
 
     runtime = load_segmenter(store, manifest, request, reporter)
     domains = {domain.id: domain for domain in manifest.domains}
-    files, done, pixels = [], 0.0, sum(wanted.part.area for wanted in maps)
+    files: list[MappedFile] = []
+    done, pixels = 0.0, sum(wanted.part.area for wanted in maps)
     for start in range(0, len(maps), IMAGES_AT_ONCE):
         batch, fitted = maps[start:][:IMAGES_AT_ONCE], readings[start:][:IMAGES_AT_ONCE]
         share = sum(wanted.part.area for wanted in batch) / pixels
@@ -62,12 +63,11 @@ def predict(store: Store, request: PredictRequest, reporter: Reporter) -> Predic
         jobs: dict[str, list[_Map]] = {}
         for wanted, own, (chosen, close, unfamiliar) in zip(batch, fitted, choices, strict=True):
             jobs.setdefault(chosen, []).append(wanted._replace(image=own[chosen]))
-            name, other = domains[chosen].name, domains[close].name if close else None
-            files.append(
-                MappedFile(
-                    file=str(wanted.path), domain=name, close_call=other, unfamiliar=unfamiliar
-                )
-            )
+            files.append(MappedFile(file=str(wanted.path), domain=domains[chosen].name))
+            if unfamiliar:
+                files[-1]["unfamiliar"] = True
+            elif close:
+                files[-1]["close_call"] = domains[close].name
         for chosen, own_maps in jobs.items():
             done += (share - choosing) * len(own_maps) / len(batch)
             _write_maps(runtime, domains[chosen], own_maps, done)
@@ -95,13 +95,13 @@ def _warn_of_choices(
         more = f" and {sum(flag) - 1} more" if sum(flag) > 1 else ""
         return f"'{images[flag.index(True)].name}'{more}", files[flag.index(True)]
 
-    if any(flag := [file["unfamiliar"] for file in files]):
+    if any(flag := ["unfamiliar" in file for file in files]):
         which, file = first_of(flag)
         reporter.warn(
             f"No domain resembles {which}, so the map by '{file['domain']}' may be poor. Consider "
             "adding such imagery as a new domain."
         )
-    if any(flag := [bool(file["close_call"]) and not file["unfamiliar"] for file in files]):
+    if any(flag := ["close_call" in file for file in files]):
         which, file = first_of(flag)
         reporter.warn(
             f"A close call for {which}: '{file['domain']}' was chosen, but '{file['close_call']}' "

@@ -128,9 +128,9 @@ class MapTab(QWidget):
             for index, result in enumerate(results):
                 (add_grid_layer if scenes else add_map_layer)(result, wanted[index].name)
                 file = result["files"][0]
-                if file["unfamiliar"]:
+                if "unfamiliar" in file:
                     self.unfamiliar.emit(wanted[index].layer_ids, stack)
-                elif not (options["domain"] or file["close_call"] or scenes):
+                elif not (options["domain"] or "close_call" in file or scenes):
                     message = f"Mapped '{wanted[index].name}' with the domain '{file['domain']}'."
                     self._session.said.emit(message, Qgis.MessageLevel.Success)
 

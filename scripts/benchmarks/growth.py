@@ -48,14 +48,14 @@ def growth(data: Path, scratch: Path) -> Iterator[Figure]:
     files = [(tiles.name, file) for tiles in sets for file in chosen(model, tiles)]
     right = 100 * mean(file["domain"] == name for name, file in files)
     yield Figure("Test tiles given their own domain, %", right, at_least=99)
-    hinted = 100 * mean(file["unfamiliar"] for _, file in files)
+    hinted = 100 * mean("unfamiliar" in file for _, file in files)
     yield Figure("Unfamiliar hint on known sets, %", hinted, at_most=5)
 
     hints, alone, gains = {}, {}, {}
     for tiles in sets:
         others = Model(shutil.copytree(model.path, scratch / f"without {tiles.name}"))
         others.remove(tiles.name, yes=True)
-        hints[tiles.name] = 100 * mean(file["unfamiliar"] for file in chosen(others, tiles))
+        hints[tiles.name] = 100 * mean("unfamiliar" in file for file in chosen(others, tiles))
         alone[tiles.name] = miou(learn(Model(scratch / tiles.name), tiles, "dabs"), tiles)
         borrowing = miou(learn(others, tiles, "dabs", same=["built-up=building"]), tiles)
         gains[tiles.name] = borrowing - alone[tiles.name]

@@ -47,7 +47,7 @@ def test_each_image_gets_its_own_domain(seasons, tmp_path):
         elsewhere(tmp_path, covers, seed).image for seed, covers in enumerate((AERIAL, WINTER))
     ]
     result = seasons.predict(images, tmp_path / "maps")
-    assert [(f["domain"], f["unfamiliar"]) for f in result["files"]] == [
+    assert [(f["domain"], "unfamiliar" in f) for f in result["files"]] == [
         ("aerial", False),
         ("winter", False),
     ]
