@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,10 @@ def _tensor_file(digest: str) -> str:
     return f"{TENSORS}/{digest}.safetensors"
 
 
+@dataclass(frozen=True)
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    folder: Path
+    _pending: dict[str, bytes] = field(default_factory=dict, compare=False, repr=False)
 
     def exists(self) -> bool:
         return (self.folder / MANIFEST).is_file() or zipfile.is_zipfile(self.folder)
@@ -69,10 +71,10 @@ class Store:
             raise self._damaged(f"{_tensor_file(digest)} holds no tensors") from error
 
     def put(self, tensors: Tensors) -> str:
-        """Save tensors under their digest. They last only if a commit refers to them."""
+        """Keep tensors under their digest. They reach the disk if a commit refers to them."""
         content = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in tensors.items()})
         digest = hashlib.sha256(content).hexdigest()
-        write_bytes(self.folder / _tensor_file(digest), content)
+        self._pending[digest] = content
         return digest
 
     def copy_files(self, source: "Store", manifest: Manifest) -> None:
@@ -88,6 +90,8 @@ class Store:
 
     def commit(self, manifest: Manifest) -> None:
         manifest.drop_unused_scores()
+        for digest in manifest.files() & self._pending.keys():
+            write_bytes(self.folder / _tensor_file(digest), self._pending[digest])
         write_bytes(self.folder / MANIFEST, manifest.model_dump_json().encode())
 
     @contextmanager
@@ -109,6 +113,7 @@ class Store:
             yield
         finally:
             try:
+                self._pending.clear()
                 self._clear_leftovers()
             finally:
                 lock.release()
@@ -144,7 +149,7 @@ class Store:
             tensors.rmdir()
 
     def _checked(self, digest: str) -> bytes:
-        content = self._read(_tensor_file(digest))
+        content = self._pending.get(digest) or self._read(_tensor_file(digest))
         if hashlib.sha256(content).hexdigest() != digest:
             raise self._damaged(f"{_tensor_file(digest)} has changed since it was saved")
         return content

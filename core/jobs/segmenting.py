@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -148,7 +147,7 @@ class Segmenter(Runtime):
             for domain in self.manifest.domains
             if len(domain.lens.names) == bands
         )
-        return _load_router(self.store.folder, files)
+        return _load_router(self.store, files)
 
     def _sign_image(self, image: Image, lens: Bands) -> Tensor:
         patches: list[Patch] = []
@@ -185,8 +184,8 @@ class Segmenter(Runtime):
 
 
 @lru_cache(maxsize=2)
-def _load_router(folder: Path, files: tuple[tuple[str, tuple[str, ...]], ...]) -> Router:
+def _load_router(store: Store, files: tuple[tuple[str, tuple[str, ...]], ...]) -> Router:
     def rows(digests: Sequence[str]) -> Tensor:
-        return torch.cat([torch.tensor(Store(folder).get(d)[ROWS]) for d in digests]).float()
+        return torch.cat([torch.tensor(store.get(d)[ROWS]) for d in digests]).float()
 
     return Router({domain: rows(digests) for domain, digests in files})
