@@ -137,7 +137,7 @@ def advance(steps: Iterator[Wait], ready: Wait) -> None:
     if waiting is not None:
         QTimer.singleShot(POLL_MS, lambda: advance(steps, waiting))
     elif not PLAN["stay"]:
-        QgsProject.instance().setDirty(False)
+        QgsProject.instance().clear()  # or QGIS asks about changes and temporary files
         qgis.utils.iface.actionExit().trigger()
 
 

@@ -87,14 +87,17 @@ class Router:
         found: dict[str, list[Tensor]] = {domain: [] for domain in self._rows}
         for fold in range(FOLDS):
             left_out = {d: own[fold::FOLDS] - self._means[d] for d, own in self._rows.items()}
-            everything = torch.cat(list(left_out.values()))
-            factor = _factor(
-                self._scatter - everything.T @ everything, self._count - len(everything)
-            )
+            scatter, count = self._scatter.clone(), self._count
             for domain, own in left_out.items():
-                # Without these rows, the domain's mean would lie this much further from them.
-                shift = own.sum(0) / max(1, len(self._rows[domain]) - len(own))
-                found[domain].append(_distances(factor, own + shift))
+                # Without these rows, the domain's mean lies `shift` further from them.
+                kept = max(1, len(self._rows[domain]) - len(own))
+                shift = own.sum(0) / kept
+                scatter.addmm_(own.T, own, alpha=-1).addr_(shift, shift, alpha=-kept)
+                count -= len(own)
+                own += shift
+            factor = _factor(scatter, count)
+            for domain, own in left_out.items():
+                found[domain].append(_distances(factor, own))
         return {
             domain: (USUAL_MARGIN + DOUBT / len(self._rows[domain]))
             * float(torch.cat(parts).quantile(USUAL_QUANTILE))

@@ -25,7 +25,6 @@ from .base import LEARNT_AT, Guesses, Learnt, State
 
 HEAD = "scene head"
 BAND_SLOTS = 32  # for the means and deviations of bands that the backbone does not see
-BAND_GAIN = 8
 SHARPNESS, PENALTY = 0.6, 0.002
 MAX_ROWS = 6000  # in the solve, evenly among the classes
 TEMPERATURES = (2, 4, 6, 8, 11, 15, 20, 30)
@@ -84,7 +83,9 @@ class AnalyticScenes:
         features = rows.features.float()
         mean, deviation = features.mean(0), features.std(0)
         scale = torch.where(deviation > 0, 1 / deviation, 0)
-        scale[-2 * BAND_SLOTS :] *= BAND_GAIN
+        # However few they are, those bands together count as much as the deep features.
+        deep, spectral = scale[: -2 * BAND_SLOTS], scale[-2 * BAND_SLOTS :]
+        spectral *= (len(deep) / spectral.count_nonzero().clamp(min=1)).sqrt()
         points = functional.normalize(features.sub_(mean).mul_(scale), dim=1)
         kernel = _kernel(points, points)
         targets = functional.one_hot(rows.columns, sum(columns.values())).float()
