@@ -13,6 +13,7 @@ dependencies:
   - filelock
   - geopandas
   - huggingface_hub>=1.2
+  - matplotlib-base>=3.8
   - pydantic>=2.7
   - pyogrio
   - pyproj
@@ -20,9 +21,11 @@ dependencies:
   - rasterio>=1.4
   - rich
   - safetensors
+  - scikit-learn
   - scipy
   - shapely>=2.1
   - timm=1.0
+  - torchvision
   - tqdm
   # tools
   - hypothesis
@@ -31,7 +34,7 @@ dependencies:
   - psutil
   - pytest=9
   - pytest-qt=4
+  - pytest-xdist=3
   - ruff=0.16
-  - scikit-learn
   - segmentation-models-pytorch
   - setuptools>=77

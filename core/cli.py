@@ -31,8 +31,9 @@ def build_parser() -> argparse.ArgumentParser:
             description=request.__doc__,
             argument_default=argparse.SUPPRESS,
         )
-        command.add_argument("model", metavar="MODEL", help="the model's folder")
-        for field in dataclasses.fields(request):
+        if subject := getattr(request, "subject", ("MODEL", "the model's folder")):
+            command.add_argument("model", metavar=subject[0], help=subject[1])
+        for field in (field for field in dataclasses.fields(request) if field.metadata):
             required = field.default is dataclasses.MISSING
             flag = "--" + field.name.replace("_", "-")
             command.add_argument(flag, required=required, **field.metadata)
@@ -53,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return fail(_print_json, BAD_INPUT, str(error))
         print(f"Error: {error}", file=sys.stderr)
         return BAD_INPUT
-    verb, model = options.pop("verb"), options.pop("model")
+    verb, model = options.pop("verb"), options.pop("model", "")
     if options.pop("json", False):
         return serve(verb, model, options, _print_json)
     from .console import Terminal

@@ -5,10 +5,11 @@ from typing import Any
 import rich.table
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
-from . import tables
+from . import compared, tables
 from .results import Event
 
 MAX_MATRIX_CLASSES = 12  # more do not fit a terminal
@@ -35,7 +36,10 @@ class Terminal:
         if kind == "progress":
             self._bar.start()
             self._bar.update(
-                self._task, completed=event["fraction"], description=tables.progress_line(event)
+                self._task,
+                completed=event["fraction"],
+                description=tables.progress_line(event)
+                + (f", loss {sum(event['losses'].values()):.3f}" if "losses" in event else ""),
             )
         elif kind == "warning":
             self._err.print(f"Warning: {event['message']}", style="yellow")
@@ -57,6 +61,16 @@ class Terminal:
                 self._table(tables.confusion_table(result))
         elif self._verb == "report":
             self._show_report(result)
+        elif self._verb == "estimate":
+            self._line(tables.expected_time(result))
+        elif self._verb == "explain":
+            self._line(f"{result['files'][0]}: '{result['label']}' of {result['domain']}.")
+        elif self._verb == "compare":
+            for order in result["orders"]:
+                self._table(compared.main_table(result["task"], order))
+            self._line(f"{compared.conditions(result)} {compared.LEGEND}\n{result['files'][0]}")
+        elif self._verb == "strategies":
+            self._show_strategies(result)
         elif "files" in result:
             self._line("\n".join(result["files"]))
         elif "domain" in result:
@@ -77,6 +91,16 @@ class Terminal:
             classes = ", ".join(f"{entry['code']} {entry['name']}" for entry in legend)
             self._line(f"Classes of {domain}: {classes}.")
         self._line(f"Done on {result['device']}.")
+
+    def _show_strategies(self, result: Any) -> None:
+        for task, strategies in result["strategies"].items():
+            self._out.rule(f"--task {task}", align="left")
+            for strategy in strategies:
+                self._out.print(strategy["name"], style="bold")
+                self._out.print(f"  {tables.strategy_summary(strategy)}")
+                for preset, settings in strategy["settings"].items() if strategy["trains"] else ():
+                    pairs = " ".join(f"{name}={value}" for name, value in settings.items())
+                    self._out.print(Padding(f"{preset}: {pairs}", (0, 2), "dim"))
 
     def _show_report(self, result: Any) -> None:
         self._table(tables.domain_table(result))

@@ -8,9 +8,11 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from .errors import InputError
 from .names import name_key
+from .requests import Setting
 
 FORMAT_VERSION = 1
 OTHER = "other"  # the column for whatever is no class of the domain
+KEPT_IMAGES = "kept"  # begins the names of the parts of the state that hold training imagery
 
 # A SHA-256, which is also the name of a tensor file in the model.
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -64,6 +66,9 @@ class Sources(Record):
     holdout: float
     test_image: list[str] | None
     test_labels: str | None
+    rgb: list[int] | None = None
+    max_tiles: int | None = None
+    unlabelled: list[str] | None = None
 
 
 class Contribution(Record):
@@ -111,6 +116,11 @@ class Domain(Record):
         """The indexes of the classes that some contribution still teaches."""
         return [index for index, count in enumerate(self.trained()) if count]
 
+    def teacher_of(self, index: int) -> Contribution:
+        """The contribution that brought a class."""
+        parts = self.contributions
+        return next((part for part in parts if index < len(part.trained)), parts[-1])
+
     def contribution(self, number: int | None) -> Contribution:
         count = len(self.contributions)
         if not (count == 1 if number is None else 1 <= number <= count):
@@ -142,6 +152,7 @@ class Undo(Record):
     state: dict[str, Digest | None]
     domain: Domain | None
     synonyms: dict[str, str]
+    settings: dict[str, Setting] = {}
 
 
 class Step(Record):
@@ -153,6 +164,7 @@ class Step(Record):
     scores: dict[str, Measured]  # by contribution
     before: Digest | None = None  # the new hold-out, scored before it was learnt
     undo: Undo | None = None
+    seconds: float | None = None  # that the strategy took to learn
 
 
 class Manifest(Record):
@@ -161,6 +173,10 @@ class Manifest(Record):
     strategy: str
     remark: str
     removable: bool  # whether the strategy can unlearn a contribution
+    trains: bool = False  # whether it trains a network, which takes minutes or more
+    explains: bool = False  # whether it can show what speaks for a scene's label
+    preset: str | None = None
+    settings: dict[str, Setting] = {}  # all of the strategy's, so that no new default alters them
     backbone: Backbone
     domains: list[Domain] = []
     synonyms: dict[str, str] = {}  # from the key of a class's name to the one that it means

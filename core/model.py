@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import requests
 from .evaluation.page import report_page
@@ -11,7 +11,17 @@ from .evaluation.report import report_of
 from .files import check_outputs, write_bytes
 from .jobs import edits, sharing
 from .progress import Listener, Reporter, issue_warnings
-from .results import AddResult, EvaluateResult, PredictResult, Report, Written
+from .results import (
+    AddResult,
+    Catalogue,
+    Comparison,
+    Estimate,
+    EvaluateResult,
+    Explanation,
+    PredictResult,
+    Report,
+    Written,
+)
 from .store import MANIFEST, Store
 
 P = ParamSpec("P")
@@ -60,6 +70,18 @@ class Model:
         from .jobs.add import add
 
         return self._run(add, request)
+
+    @_takes(requests.EstimateRequest)
+    def estimate(self, request: requests.EstimateRequest) -> Estimate:
+        from .jobs.add import estimate
+
+        return self._run(estimate, request)
+
+    @_takes(requests.ExplainRequest)
+    def explain(self, request: requests.ExplainRequest) -> Explanation:
+        from .jobs.explain import explain
+
+        return self._run(explain, request)
 
     @_takes(requests.PredictRequest)
     def predict(self, request: requests.PredictRequest) -> PredictResult:
@@ -125,3 +147,21 @@ class Model:
 
         with reading_session():
             return job(self._store, request, Reporter(self._listener))
+
+
+def compare(
+    plan: requests.PathLike, on_event: Listener = issue_warnings, **options: Any
+) -> Comparison:
+    """Learn a plan's domains, or a model's, under several strategies. Options are the flags."""
+    from .comparison.job import run_comparison
+    from .data.datasets import reading_session
+
+    with reading_session():
+        return run_comparison(Path(plan), requests.CompareRequest(**options), Reporter(on_event))
+
+
+def list_strategies() -> Catalogue:
+    """Each task's strategies, with their settings under each preset."""
+    from .jobs.choosing import catalogue
+
+    return catalogue()

@@ -34,12 +34,27 @@ class Reporter:
         """From here the bar moves evenly enough to tell the time left."""
         self._clock = time.monotonic(), self._fraction
 
+    def part(self, start: float, end: float, title: str = "", warns: bool = True) -> "Reporter":
+        """A reporter for a whole job that is only this stretch of ours."""
+
+        def hear(event: Event) -> None:
+            if event["event"] == "progress":
+                self._fraction = start + (end - start) * event["fraction"]
+                self.device = event["device"] or self.device
+                stage = f"{title}: {event['stage']}" if title else event["stage"]
+                curve = {key: event[key] for key in ("trained", "losses") if key in event}
+                self.stage(stage, **curve)
+            elif warns:
+                self.warn(event["message"])
+
+        return Reporter(hear)
+
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
             self._listener({"event": "warning", "message": message})
 
-    def stage(self, stage: str, seconds_left: float | None = None) -> None:
+    def stage(self, stage: str, seconds_left: float | None = None, **more: object) -> None:
         self._listener(
             {
                 "event": "progress",
@@ -47,6 +62,7 @@ class Reporter:
                 "fraction": round(self._fraction, 4),
                 "seconds_left": None if seconds_left is None else round(seconds_left, 1),
                 "device": self.device,
+                **more,
             }
         )
 
@@ -63,6 +79,24 @@ class Reporter:
                 self.stage(stage, self._seconds_left(now))
             yield item
         self._fraction = until
+
+    def each(self, items: Iterable[T], stage: str) -> Iterator[T]:
+        """Yield the items while the bar stands still, but the job can be cancelled."""
+        return self.track(items, 1, stage, self._fraction)
+
+    def training(
+        self, start: float, until: float
+    ) -> Callable[[str, float, dict[str, float]], None]:
+        """What a loop calls after each step, with the share that is done and the losses."""
+        began, fraction = time.monotonic(), self._fraction
+        self._clock = None
+
+        def tell(stage: str, done: float, losses: dict[str, float]) -> None:
+            self._fraction = fraction + (until - fraction) * done
+            left = (time.monotonic() - began) * (1 - done) / (done - start)
+            self.stage(stage, left, trained=round(done, 6), losses=losses)
+
+        return tell
 
     def _seconds_left(self, now: float) -> float | None:
         if self._clock is None or self._fraction <= self._clock[1]:

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from dataclasses import field as _field
 from typing import Any, ClassVar, Protocol, Union
 
 from .errors import InputError
@@ -17,9 +18,12 @@ from .errors import InputError
 PathLike = Union[str, "os.PathLike[str]"]
 Paths = Union[PathLike, Sequence[PathLike]]
 ClassNames = Union[PathLike, Mapping[Any, str]]
+Setting = Union[bool, int, float, str]
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 TASKS = ("segment", "scene")
+PRESETS = ("quick", "paper")
+MAX_TILES = 20_000
 MIN_CHIP, DEFAULT_CHIP, MAX_CHIP = 8, 64, 2048
 DEFAULT_HOLDOUT = 0.2
 MAX_HOLDOUT = 0.5
@@ -27,6 +31,24 @@ MAX_HOLDOUT = 0.5
 
 def _flag(text: str, metavar: str | tuple[str, ...] | None = None, **how: Any) -> dict[str, Any]:
     return {"help": text, **({"metavar": metavar} if metavar else {}), **how}
+
+
+def check_preset(preset: str | None) -> None:
+    if preset not in (None, *PRESETS):
+        raise InputError(f"There is no preset '{preset}'. Use 'quick' or 'paper'.")
+
+
+def settings_in(given: Mapping[str, Setting] | Sequence[str]) -> dict[str, Setting]:
+    """From a mapping, or from texts such as "epochs=20"."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    settings: dict[str, Setting] = {}
+    for pair in [given] if isinstance(given, str) else given:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not (name and value):
+            raise InputError(f"'{pair}' is not a setting with a value. Write it as epochs=20.")
+        settings[name.lower().replace("-", "_")] = value
+    return settings
 
 
 def _check_chip(side: int | None) -> None:
@@ -50,6 +72,8 @@ _CONTRIBUTION = _flag("its contribution, from 1, if it has several", "N", type=i
 _CLASS_NAME = _flag("the class", "NAME")
 _DEVICE = _flag("where to compute (default: auto)", choices=DEVICES)
 _BACKBONE = _flag("a folder with the backbone's model.safetensors, instead of the hub", "FOLDER")
+_PRESET = _flag("how long a network trains (default: paper on a GPU, else quick)", choices=PRESETS)
+_SET = _flag("a strategy's settings; see 'landlore strategies'", "NAME=VALUE", **_REPEATED)
 _OVERWRITE = _flag("replace the output if it exists", action="store_true")
 
 
@@ -100,10 +124,34 @@ class AddRequest:
     seed: int = field(default=0, metadata=_flag("fixes every random choice", "N", type=int))
     device: str = field(default="auto", metadata=_DEVICE)
     backbone: PathLike | None = field(default=None, metadata=_BACKBONE)
-    # Last, because the name hides `dataclasses.field` from here on.
+    # This name hides `dataclasses.field` from here on.
     field: str | None = field(default=None, metadata=_FIELD)
+    preset: str | None = _field(default=None, metadata=_PRESET)
+    set: Mapping[str, Setting] | Sequence[str] = _field(default=(), metadata=_SET)
+    unlabelled: Paths | None = _field(
+        default=None, metadata=_flag("scenes without labels, for cclnet", "PATH", **_REPEATED)
+    )
+    validation_image: Paths | None = _field(
+        default=None,
+        metadata=_flag(
+            "imagery to choose the best epoch on (default: --image)", "PATH", **_REPEATED
+        ),
+    )
+    validation_labels: PathLike | None = _field(
+        default=None, metadata=_flag("labels to choose the best epoch on", "PATH")
+    )
+    max_tiles: int | None = _field(
+        default=None,
+        metadata=_flag(
+            "learn from up to this many fully labelled tiles (default: 610)", "N", type=int
+        ),
+    )
 
     def __post_init__(self) -> None:
+        check_preset(self.preset)
+        settings_in(self.set)
+        if self.max_tiles is not None and not 1 <= self.max_tiles <= MAX_TILES:
+            raise InputError(f"{self.max_tiles} tiles are not possible. Give 1 to {MAX_TILES:,}.")
         if not self.domain.strip():
             raise InputError("The domain has no name. Name it after its sensor, region or season.")
         if not 0 <= self.holdout <= MAX_HOLDOUT:
@@ -119,6 +167,13 @@ class AddRequest:
         _check_chip(self.chip)
         if self.seed < 0:
             raise InputError(f"The seed {self.seed} is negative. Give 0 or more.")
+
+
+@dataclass(frozen=True)
+class EstimateRequest(AddRequest):
+    """Tell how long `add` would train, from a few real steps; the model does not change."""
+
+    verb: ClassVar[str] = "estimate"
 
 
 @dataclass(frozen=True)
@@ -284,6 +339,74 @@ class ExamplesRequest:
 
 
 @dataclass(frozen=True)
+class ExplainRequest:
+    """Write a heat map (Score-CAM) of what speaks for a scene's label."""
+
+    verb: ClassVar[str] = "explain"
+
+    image: Paths = field(metadata=_flag("one scene, or a raster", "PATH", **_REPEATED))
+    output: PathLike = field(metadata=_flag("a .tif", "FILE"))
+    at: Sequence[float] | None = field(
+        default=None,
+        metadata=_flag("the raster's cell here, in its CRS", ("X", "Y"), nargs=2, type=float),
+    )
+    domain: str | None = field(default=None, metadata=_DOMAIN)
+    class_name: str | None = field(
+        default=None, metadata=_flag("the class to explain (default: the label given)", "NAME")
+    )
+    stage: int = field(
+        default=4, metadata=_flag("the network's stage, 1 to 4 (default: 4)", "N", type=int)
+    )
+    stack: bool = field(default=False, metadata=_STACK)
+    overwrite: bool = field(default=False, metadata=_OVERWRITE)
+    device: str = field(default="auto", metadata=_DEVICE)
+    backbone: PathLike | None = field(default=None, metadata=_BACKBONE)
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.stage <= 4:
+            raise InputError(f"The network has no stage {self.stage}. Give 1 to 4.")
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    """Learn a plan's domains, or a model's, under several strategies, and report on them."""
+
+    verb: ClassVar[str] = "compare"
+    subject: ClassVar[Any] = ("PLAN", "a .toml plan, or a model whose sources still exist")
+
+    output: PathLike | None = field(
+        default=None, metadata=_flag("a folder (default: 'PLAN results')", "FOLDER")
+    )
+    strategies: Sequence[str] = field(
+        default=(), metadata=_flag("run only these, or a plan's runs by name", "NAME", **_REPEATED)
+    )
+    preset: str | None = field(default=None, metadata=_PRESET)
+    set: Mapping[str, Setting] | Sequence[str] = field(default=(), metadata=_SET)
+    seeds: Sequence[int] = field(
+        default=(), metadata=_flag("instead of the plan's", "N", type=int, **_REPEATED)
+    )
+    data: PathLike | None = field(
+        default=None, metadata=_flag("where the plan's paths start (default: its own)", "FOLDER")
+    )
+    device: str = field(default="auto", metadata=_DEVICE)
+    backbone: PathLike | None = field(default=None, metadata=_BACKBONE)
+    # Not a flag: for a model, files to use in place of a contribution's sources, by its id.
+    sources: Mapping[str, Mapping[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        check_preset(self.preset)
+        settings_in(self.set)
+
+
+@dataclass(frozen=True)
+class StrategiesRequest:
+    """List the strategies and their settings."""
+
+    verb: ClassVar[str] = "strategies"
+    subject: ClassVar[Any] = None
+
+
+@dataclass(frozen=True)
 class WarmRequest:
     """Load the backbone if it is on disk, so that the next job starts at once."""
 
@@ -296,6 +419,7 @@ class WarmRequest:
 COMMANDS = (
     *(AddRequest, PredictRequest, EvaluateRequest, ReportRequest, RetrainRequest, UndoRequest),
     *(RemoveRequest, RenameRequest, RecolourRequest, ExportRequest, OpenRequest, ExamplesRequest),
+    *(EstimateRequest, ExplainRequest, CompareRequest, StrategiesRequest),
 )
 
 

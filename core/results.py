@@ -81,6 +81,10 @@ class Report(TypedDict):
     task: str
     strategy: str
     remark: str  # how to read this strategy's forgetting
+    preset: str | None
+    settings: dict[str, Any]
+    trains: bool  # whether the strategy trains a network, which takes minutes or more
+    can_explain: bool
     can_undo: bool
     can_remove: bool
     domains: list[DomainReport]
@@ -127,6 +131,68 @@ class EvaluateResult(Scores):
 
 class Written(TypedDict):
     files: list[str]
+
+
+class Estimate(TypedDict):
+    seconds: float | None  # None for a strategy that needs no training
+    preset: str | None
+    device: str | None
+
+
+class Explanation(Written):
+    domain: str
+    label: str  # the class that the heat map is for
+    device: str
+
+
+class StrategyInfo(TypedDict):
+    name: str
+    summary: str
+    trains: bool
+    usually_compared: bool
+    keeps_images: bool  # by default; see the setting "replay"
+    settings: dict[str, dict[str, Any]]  # by preset
+
+
+class Catalogue(TypedDict):
+    strategies: dict[str, list[StrategyInfo]]  # by task; the default comes first
+
+
+class Spread(TypedDict):
+    mean: float | None
+    deviation: float | None  # over the seeds, if there are several
+
+
+class Compared(TypedDict):
+    """One strategy with its settings, on one order of the domains. Lists go by step."""
+
+    name: str
+    strategy: str
+    settings: dict[str, Any]
+    scores: list[list[Spread]]  # after each step, of each step so far
+    mean: list[Spread]  # AT
+    forgetting: list[Spread]  # ATF
+    pooled: list[Spread]  # overall accuracy on all test labels so far
+    bwt: Spread
+    delta_m: Spread
+    class_scores: list[dict[str, Spread]]  # IoU, or accuracy for scenes, after the last step
+    parameters: list[int]
+    flops: list[int]  # to classify one tile or scene of the newest domain
+    seconds: list[Spread]
+
+
+class Ordering(TypedDict):
+    steps: list[str]
+    shares: list[dict[str, float]]  # of each class among a step's test labels
+    runs: list[Compared]
+
+
+class Comparison(Written):
+    task: str
+    preset: str
+    device: str
+    seeds: list[int]
+    orders: list[Ordering]
 
 
 class WarmResult(TypedDict):

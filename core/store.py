@@ -13,22 +13,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import pydantic
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .files import PARTIAL_SUFFIX, replacing, unwritable, write_bytes
+from .files import LOCK, PARTIAL_SUFFIX, locked, replacing, write_bytes
 from .manifest import FORMAT_VERSION, Manifest
 
 Tensors = dict[str, NDArray[Any]]
 
 MANIFEST = "manifest.json"
 TENSORS = "tensors"
-LOCK = ".lock"
 MAX_FILE_BYTES = 512 * 2**20
+
+
+def contiguous(tensors: Tensors) -> Tensors:
+    """safetensors would write a view's memory as it lies."""
+    return {name: np.asarray(values, order="C") for name, values in tensors.items()}
 
 
 def _tensor_file(digest: str) -> str:
@@ -72,7 +75,7 @@ class Store:
 
     def put(self, tensors: Tensors) -> str:
         """Keep tensors under their digest. They reach the disk if a commit refers to them."""
-        content = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in tensors.items()})
+        content = safetensors.numpy.save(contiguous(tensors))
         digest = hashlib.sha256(content).hexdigest()
         self._pending[digest] = content
         return digest
@@ -99,24 +102,14 @@ class Store:
         """Hold the writer's lock, and leave nothing behind that was not committed."""
         self._refuse_foreign_folder()
         created = not self.folder.exists()
-        lock = filelock.FileLock(self.folder / LOCK, blocking=False)
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except filelock.Timeout as error:
-            raise InputError(
-                f"Another job is changing the model '{self.folder}'. Try again when it has ended."
-            ) from error
-        except OSError as error:
-            raise unwritable(self.folder, error) from error
-        try:
-            yield
+            with locked(self.folder, f"Another job is changing the model '{self.folder}'."):
+                try:
+                    yield
+                finally:
+                    self._pending.clear()
+                    self._clear_leftovers()
         finally:
-            try:
-                self._pending.clear()
-                self._clear_leftovers()
-            finally:
-                lock.release()
             if created and not self.exists():
                 with suppress(OSError):
                     (self.folder / LOCK).unlink(missing_ok=True)
@@ -178,6 +171,9 @@ class StoredState(Mapping[str, Tensors]):
 
     def __getitem__(self, name: str) -> Tensors:
         return self._store.get(self._digests[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._digests
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._digests)

@@ -7,11 +7,21 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .results import DomainReport, Event, Overall, Report, Scores, StepReport
+from .results import (
+    DomainReport,
+    Estimate,
+    Event,
+    Overall,
+    Report,
+    Scores,
+    StepReport,
+    StrategyInfo,
+)
 
 NOT_AVAILABLE = "n/a"
 OUT_OF_FOLD = "*"
 DONE = {"add": "added", "extend": "extended", "retrain": "retrained", "remove": "removed"}
+KEEPS_IMAGES = "It keeps its training images in the model, to replay them; exports leave them out."
 NOTICEABLE = 0.0005  # what rounds to 0.1 points
 
 
@@ -29,10 +39,26 @@ def percent(fraction: float | None) -> str:
 def progress_line(event: Event) -> str:
     line = event["stage"] + (f" on {event['device']}" if event["device"] else "")
     seconds = event["seconds_left"]
-    if seconds is None:
-        return line
-    left = f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60)} min"
-    return f"{line}, about {left} left"
+    return line if seconds is None else f"{line}, about {duration(seconds)} left"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def expected_time(estimate: Estimate) -> str:
+    if estimate["seconds"] is None:
+        return "There is no network to train."
+    return (
+        f"Training will take about {duration(estimate['seconds'])} on {estimate['device']}, with "
+        f"the preset {estimate['preset']}."
+    )
+
+
+def strategy_summary(strategy: StrategyInfo) -> str:
+    return strategy["summary"] + (f" {KEEPS_IMAGES}" if strategy["keeps_images"] else "")
 
 
 def metric(task: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from ..requests import ClassNames
 MAX_CLASSES = 500
 NO_VALUE = np.iinfo(np.int32).min  # among label values
 UNLABELLED = -1  # among class indexes
+COLOUR_TOLERANCE = 16  # in each band, for masks that were compressed
+
+Colours = tuple[tuple[int, ...], ...]
 
 
 def whole_number(text: str) -> int | None:
@@ -51,6 +55,24 @@ def read_class_names(given: ClassNames | None) -> dict[str, str] | None:
     ):
         raise InputError(f'{where} must map each label value to a name, as in {{"1": "water"}}.')
     return {value_key(value): name.strip() for value, name in table.items()}
+
+
+def listed_colours(table: Mapping[str, str] | None) -> Colours:
+    """The table's values, if they are all colours such as #0000ff."""
+    if table and all(re.fullmatch("#[0-9a-f]{6}", value) for value in table):
+        return tuple(tuple(bytes.fromhex(value[1:])) for value in table)
+    return ()
+
+
+def colour_numbers(pixels: NDArray[np.float64], colours: Colours) -> NDArray[np.int32]:
+    """For [RGB, y, x], the number of the nearest colour, from 1; NO_VALUE if none is near."""
+    numbers = np.full(pixels.shape[1:], NO_VALUE, dtype=np.int32)
+    nearest = np.full(numbers.shape, float(COLOUR_TOLERANCE))
+    for number, colour in enumerate(colours, 1):
+        distance = np.abs(pixels - np.reshape(colour, (3, 1, 1))).max(0)
+        numbers[distance < nearest] = number
+        nearest = np.fmin(nearest, distance)
+    return numbers
 
 
 def make_classes(names: Mapping[int, str]) -> list[Class]:

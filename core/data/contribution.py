@@ -15,11 +15,14 @@ from .bands import align, check_units, lens_for, measure_bands, warn_of_resampli
 from .classes import check_class_count, extend_classes, make_classes
 from .ground import Ground
 from .holdout import Split
-from .imagery import Image, open_images
+from .imagery import Image, Patch, open_images
 from .labels import open_labels
+from .lesson import OnDemand
 from .past import Past
 from .scene_split import SceneSplit, SceneSurvey
+from .sources import with_subfolders
 from .survey import Survey
+from .unlabelled import MAX_UNLABELLED, unlabelled_scenes
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Prepared:
     training: Split | SceneSplit
     holdout: Split | SceneSplit  # the same, unless the user gave test labels
     held_ground: Ground
+    validation: Split | SceneSplit | None
+    unlabelled: Callable[[], Sequence[Patch]]
 
 
 class _Reader:
@@ -47,7 +52,9 @@ class _Reader:
         warn_of_resampling(images, self.metres, reporter)
         layers = [(image, layer) for image, (_, layer) in zip(images, given.layers, strict=True)]
         given = replace(given, layers=layers)
-        return lambda past, until: Survey(given, past, request.seed, reporter, until)
+        return lambda past, until: Survey(
+            given, past, request.seed, reporter, until, request.max_tiles
+        )
 
     def scenes(self, image: Paths, labels: PathLike | None) -> Callable[[Past, float], SceneSurvey]:
         request, reporter = self._request, self._reporter
@@ -66,6 +73,28 @@ class _Reader:
             given = scenes.from_rasters(images, labels, sides, request, reporter)
             given = scenes.thinned(given, request.seed, reporter)
         return lambda past, until: SceneSurvey(given, past, request.seed, reporter, until)
+
+    def unlabelled(
+        self, domain: Domain, survey: Survey | SceneSurvey, held: Sequence[Ground]
+    ) -> Sequence[Patch]:
+        """Scenes of the imagery given for that, or else of the raster's unlabelled parts."""
+        request, reporter = self._request, self._reporter
+        if request.unlabelled:
+            given = open_images(
+                with_subfolders(request.unlabelled, request.stack), request.stack, reporter
+            )
+            images, wanted = self._aligned(given, resample=False), MAX_UNLABELLED
+            check_units(images, domain.bands, "the labelled imagery")
+        elif request.labels and isinstance(survey, SceneSurvey):
+            images, held = survey.images(), [*held, survey.ground]
+            wanted = min(MAX_UNLABELLED, max(scenes.MAX_A_CLASS, len(survey.located)))
+        else:
+            return []
+        sides = [scenes.side_on(image, self.chip or DEFAULT_CHIP, self.metres) for image in images]
+        found = unlabelled_scenes(
+            images, sides, held, wanted, request.seed, reporter, whole_if_small=not request.labels
+        )
+        return OnDemand(len(found), lambda index: found[index].read())
 
     def _aligned(self, images: Sequence[Image], resample: bool) -> list[Image]:
         if self.first is None:
@@ -96,6 +125,13 @@ def prepare(
     if request.test_labels or request.test_image:
         test = read(request.test_image or request.image, request.test_labels)(Past(), 0.05)
         past = replace(past, held=[*past.held, test.ground])
+    validation = None
+    if request.validation_labels or request.validation_image:
+        survey_validation = read(
+            request.validation_image or request.image, request.validation_labels
+        )
+        validation = survey_validation(Past(past.held), 0.07)
+        past = replace(past, held=[*past.held, validation.ground])
     survey = survey_training(past, 0.1)
 
     classes, lookup = _classes(survey, extended, reporter)
@@ -113,16 +149,20 @@ def prepare(
     else:
         domain = extended.model_copy(update={"classes": classes}, deep=True)
     images = survey.images()
-    check_units(images + (test.images() if test else []), domain.bands, "the domain's imagery")
+    others = [image for given in (test, validation) if given for image in given.images()]
+    check_units(images + others, domain.bands, "the domain's imagery")
 
-    def split(of: Any, matched: dict[int, int], share: float) -> Split | SceneSplit:
-        return split_type(of, matched, len(classes), share, request.seed)
+    def split(of: Any, indexes: dict[int, int], share: float) -> Split | SceneSplit:
+        return split_type(of, indexes, len(classes), share, request.seed)
+
+    def matched(given: Survey | SceneSurvey) -> dict[int, int]:
+        found = given.labels.match(given.values(), classes)
+        given.labels.check_matched(given.values(), found, classes, reporter)
+        return found
 
     training = holdout = split(survey, lookup, 0 if test else request.holdout)
     if test:
-        matched = test.labels.match(test.values(), classes)
-        test.labels.check_matched(test.values(), matched, classes, reporter)
-        holdout = split(test, matched, 1)
+        holdout = split(test, matched(test), 1)
     contribution = Contribution(
         id=_new_id(),
         images=len(images),
@@ -133,7 +173,15 @@ def prepare(
         own_test_labels=test is not None,
     )
     held_ground = test.ground if test else training.held_ground()
-    return Prepared(domain, contribution, training, holdout, held_ground)
+    return Prepared(
+        domain,
+        contribution,
+        training,
+        holdout,
+        held_ground,
+        split(validation, matched(validation), 0) if validation else None,
+        lambda: reader.unlabelled(domain, survey, [*past.held, held_ground]),
+    )
 
 
 def _new_id() -> str:

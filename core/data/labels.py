@@ -15,7 +15,15 @@ from ..manifest import Class
 from ..names import name_key
 from ..progress import Reporter
 from ..requests import AddRequest, EvaluateRequest, PathLike
-from .classes import NO_VALUE, match_classes, read_class_names, whole_number
+from .classes import (
+    NO_VALUE,
+    Colours,
+    colour_numbers,
+    listed_colours,
+    match_classes,
+    read_class_names,
+    whole_number,
+)
 from .datasets import check_comparable_crs, dataset, warped
 from .grid import Box, Grid
 from .imagery import Image
@@ -95,11 +103,14 @@ def open_labels(
         )
     path = os.fspath(path)
     table = read_class_names(request.classes)
+    colours = listed_colours(table)
     layers: list[tuple[Image, LabelLayer]]
     if Path(path).is_dir() and Path(path).suffix.lower() != ".gdb":
-        layers = _match_masks(path, images, reporter)
+        layers = _match_masks(path, images, colours, reporter)
     elif _is_raster(path, request):
-        layers = [(image, LabelRaster.over(image, path, len(images) == 1)) for image in images]
+        layers = [
+            (image, LabelRaster.over(image, path, len(images) == 1, colours)) for image in images
+        ]
     else:
         from .vectors import read_vectors  # geopandas is slow to import
 
@@ -107,6 +118,8 @@ def open_labels(
         return Labels(path, vectors.over(images, reporter), vectors.names, vectors.numbered)
     if table is None:
         return Labels(path, layers, None)
+    if colours:
+        return Labels(path, layers, dict(enumerate(table.values(), 1)), numbered=False)
     numbered = {whole_number(value): name for value, name in table.items()}
     return Labels(path, layers, {v: name for v, name in numbered.items() if v is not None})
 
@@ -115,20 +128,21 @@ def open_labels(
 class LabelRaster:
     path: str
     grid: Grid
+    colours: Colours  # if any, a pixel's value is the number of its colour among them, from 1
 
     @classmethod
-    def over(cls, image: Image, path: str, is_its_mask: bool) -> "LabelRaster":
+    def over(cls, image: Image, path: str, is_its_mask: bool, colours: Colours) -> "LabelRaster":
         with dataset(path) as source:
             grid = Grid.of(source)
             bands = sum(colour != ColorInterp.alpha for colour in source.colorinterp)
-        if bands > 1:
+        if bands != (3 if colours else 1):
             raise InputError(
-                f"The labels '{path}' have {bands} bands. Give a raster with one band of class "
-                "numbers."
+                f"The labels '{path}' have {bands} band(s). Give one band of class numbers, or a "
+                'colour mask with class names such as {"#0000ff": "water"} (--classes).'
             )
         if grid.placed and image.grid.placed:
             check_comparable_crs(path, grid.crs, image.name, image.grid.crs)
-            return cls(path, grid)
+            return cls(path, grid, colours)
         if not is_its_mask:
             raise InputError(
                 f"'{path}' cannot label several images unless it and they are all georeferenced. "
@@ -140,19 +154,22 @@ class LabelRaster:
                 f"{image.grid.width} x {image.grid.height}, and they are not both georeferenced. "
                 "Give a mask of the image's size."
             )
-        return cls(path, image.grid)
+        return cls(path, image.grid, colours)
 
     def cells(self, grid: Grid, side: int) -> Iterable[Box]:
         return grid.under(self.grid).cells(side)
 
     def read(self, grid: Grid, box: Box) -> NDArray[np.int32]:
+        bands = [1, 2, 3] if self.colours else 1
         with dataset(self.path) as source:
             if grid == self.grid:
-                masked = source.read(1, window=box.window, masked=True, out_dtype="float64")
+                masked = source.read(bands, window=box.window, masked=True, out_dtype="float64")
                 values = masked.filled(np.nan)
             else:
                 with warped(source, self.grid, grid.crop(box)) as view:
-                    values = view.read(1)
+                    values = view.read(bands)
+        if self.colours:
+            return colour_numbers(values, self.colours)
         values = np.where(np.abs(values) < -float(NO_VALUE), values, NO_VALUE)
         whole = values.astype(np.int32)
         if (whole != values).any():
@@ -173,7 +190,7 @@ def _is_raster(path: str, request: AddRequest | EvaluateRequest) -> bool:
 
 
 def _match_masks(
-    folder: str, images: Sequence[Image], reporter: Reporter
+    folder: str, images: Sequence[Image], colours: Colours, reporter: Reporter
 ) -> list[tuple[Image, LabelLayer]]:
     masks = by_stem((Path(path).stem, path) for path in rasters_in(folder))
     matched = [image for image in images if name_key(image.source.stem) in masks]
@@ -189,6 +206,11 @@ def _match_masks(
             f"'{folder}'."
         )
     return [
-        (image, LabelRaster.over(image, masks[name_key(image.source.stem)], is_its_mask=True))
+        (
+            image,
+            LabelRaster.over(
+                image, masks[name_key(image.source.stem)], is_its_mask=True, colours=colours
+            ),
+        )
         for image in matched
     ]

@@ -1,14 +1,17 @@
 """What a strategy is given to learn from: arrays, never files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..checkpoint import Checkpoint
 from ..manifest import Contribution, Domain, Manifest
 from .imagery import Patch
+
+T = TypeVar("T")
 
 FOLDS = 4
 
@@ -21,6 +24,19 @@ class Example(NamedTuple):
     fold: NDArray[np.int8]  # of each labelled pixel; neighbours share one
 
 
+class OnDemand(Sequence[T]):
+    """A sequence whose items are read as they are asked for."""
+
+    def __init__(self, size: int, read: Callable[[int], T]) -> None:
+        self._indexes, self._read = range(size), read
+
+    def __len__(self) -> int:
+        return len(self._indexes)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._read(self._indexes[index])
+
+
 @dataclass(frozen=True)
 class Lesson:
     model: Manifest  # which already lists the domain and the contribution
@@ -28,3 +44,6 @@ class Lesson:
     contribution: Contribution
     size: int
     example: Callable[[int], Example]  # reads one of `size` examples; safe on any thread
+    checkpoint: Checkpoint
+    validation: Sequence[Example] = ()
+    unlabelled: Callable[[], Sequence[Patch]] = list  # finds scenes without labels

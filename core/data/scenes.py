@@ -64,11 +64,7 @@ def box_around(row: float, column: float, side: int, whole: Box) -> Box:
     return Box(top, left, top + side, left + side).clip(whole)
 
 
-def from_folders(
-    paths: Paths, request: AddRequest | EvaluateRequest, reporter: Reporter
-) -> SceneSet:
-    table = read_class_names(request.classes)
-    classes: dict[str, tuple[str, list[str]]] = {}
+def class_folders(paths: Paths) -> Iterator[Path]:
     for path in map(Path, as_paths(paths)):
         inside = path.iterdir() if path.is_dir() else ()
         folders = [f for f in inside if f.is_dir() and not f.name.startswith((".", "__MACOSX"))]
@@ -77,10 +73,18 @@ def from_folders(
                 f"'{path}' is not a folder with a subfolder for each class. Give such a folder, "
                 "or a raster with labelled points or polygons (--labels)."
             )
-        for folder in folders:
-            name = folder.name.strip() if table is None else table.get(value_key(folder.name))
-            if name and (files := rasters_under(folder)):
-                classes.setdefault(name_key(name), (name, []))[1].extend(files)
+        yield from folders
+
+
+def from_folders(
+    paths: Paths, request: AddRequest | EvaluateRequest, reporter: Reporter
+) -> SceneSet:
+    table = read_class_names(request.classes)
+    classes: dict[str, tuple[str, list[str]]] = {}
+    for folder in class_folders(paths):
+        name = folder.name.strip() if table is None else table.get(value_key(folder.name))
+        if name and (files := rasters_under(folder)):
+            classes.setdefault(name_key(name), (name, []))[1].extend(files)
     ranked = dict(enumerate((classes[key] for key in sorted(classes, key=natural_key)), 1))
     values = {file: value for value, (_, files) in ranked.items() for file in files}
     where = as_paths(paths)[0]

@@ -47,6 +47,14 @@ def rasters_under(folder: Path) -> list[str]:
     return _rasters_among(folder.rglob("*"))
 
 
+def with_subfolders(paths: Paths, stack: bool) -> list[str]:
+    """For scenes: each folder stands for all the rasters under it, unless it is one stack."""
+    named = as_paths(paths)
+    if stack:
+        return named
+    return [f for p in named for f in (Path(p).is_dir() and rasters_under(Path(p))) or [p]]
+
+
 def _rasters_among(paths: Iterable[Path]) -> list[str]:
     files = [p for p in paths if p.suffix.lower() in RASTER_SUFFIXES and not p.name.startswith(".")]
     return list(map(str, sorted(files, key=lambda p: (p.parent, natural_key(p.stem), p.name))))

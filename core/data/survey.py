@@ -1,5 +1,6 @@
 """One pass over the labelled ground, which tells where each label value lies."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -87,14 +88,24 @@ class Survey:
     """
 
     def __init__(
-        self, labels: Labels, past: Past, seed: int, reporter: Reporter, until: float
+        self,
+        labels: Labels,
+        past: Past,
+        seed: int,
+        reporter: Reporter,
+        until: float,
+        max_tiles: int | None = None,
     ) -> None:
         self.labels, self.past = labels, past
         self.ground = Ground()
         self._held = past.forbidden_ground()
         self._seed = seed
         self._repeats = False
-        self.places = self._locate(_choose_cells(labels, seed, reporter))
+        cells = _choose_cells(labels, seed, reporter, max_tiles)
+        # Past the usual limit the nodes grow, so that their number does not.
+        excess = len(cells) * TILE**2 / MAX_PIXELS if max_tiles else 1
+        self._node_side = NODE_SIDE * math.ceil(math.sqrt(excess or 1))
+        self.places = self._locate(cells)
 
         spots, samples, values = [], [], set()
         self.label_values: dict[str, bytes] = {}  # compressed, by the key of their tile
@@ -146,7 +157,7 @@ class Survey:
         for cell in cells:
             grid, (own, world) = cell.image.grid, identities[cell.image.source]
             plain = not grid.placed and max(grid.box.shape) <= PLAIN_TILE_SIDE
-            side = WHOLE_IMAGE if plain and len(images) >= PLAIN_TILE_COUNT else NODE_SIDE
+            side = WHOLE_IMAGE if plain and len(images) >= PLAIN_TILE_COUNT else self._node_side
             frame, to_nodes = self.ground.locate(world, cell.grid, side)
             places.append(Place(cell, tile_key(own, cell.box), world, frame, to_nodes))
         return places
@@ -181,13 +192,16 @@ class _Scan:
     values: bytes
 
 
-def _choose_cells(labels: Labels, seed: int, reporter: Reporter) -> list[Cell]:
+def _choose_cells(
+    labels: Labels, seed: int, reporter: Reporter, max_tiles: int | None
+) -> list[Cell]:
+    max_pixels = max_tiles * TILE**2 if max_tiles else MAX_PIXELS
     cells = [
         Cell(image, layer, box)
         for image, layer in labels.layers
         for box in layer.cells(image.working, TILE)
     ]
-    if len(cells) * TILE**2 <= MAX_PIXELS:
+    if len(cells) * TILE**2 <= max_pixels:
         return cells
 
     def count(cell: Cell) -> Counter[int]:
@@ -204,11 +218,11 @@ def _choose_cells(labels: Labels, seed: int, reporter: Reporter) -> list[Cell]:
             having[value].append(index)
     in_turn = zip_longest(*sorted(having.values(), key=len))
     ranked = list(dict.fromkeys(i for turn in in_turn for i in turn if i is not None))
-    within = np.cumsum([counts[index].total() for index in ranked]) <= MAX_PIXELS
-    chosen = ranked[: min(MAX_TILES, int(within.sum()))]
+    within = np.cumsum([counts[index].total() for index in ranked]) <= max_pixels
+    chosen = ranked[: min(max_tiles or MAX_TILES, int(within.sum()))]
     if len(chosen) < len(ranked):
         reporter.warn(
-            f"'{labels.name}' has more labels than are needed: using {len(chosen)} of its "
-            f"{len(ranked)} labelled tiles, spread over the classes."
+            f"'{labels.name}' has more labels than the limit (--max-tiles): using {len(chosen)} "
+            f"of its {len(ranked)} labelled tiles, spread over the classes."
         )
     return [cells[index] for index in sorted(chosen)]

@@ -78,3 +78,9 @@ def mean_forgetting(table: Table) -> float | None:
 def backward_transfer(table: Table) -> float | None:
     """BWT as DILRS signs it: first score minus last, so that positive means forgetting."""
     return mean(_earlier(h)[0] - h[-1] for h in zip(*table, strict=True) if _earlier(h))
+
+
+def delta_m(scores: Sequence[float | None], references: Sequence[float | None]) -> float | None:
+    """The mean gain over single-task models, each relative to that model's score."""
+    pairs = zip(scores, references, strict=True)
+    return mean((own - other) / other for own, other in pairs if own is not None and other)

@@ -31,7 +31,7 @@ def undo(manifest: Manifest) -> None:
         )
     restored = {**manifest.state, **step.undo.state}
     manifest.state = {name: digest for name, digest in restored.items() if digest}
-    manifest.synonyms = step.undo.synonyms
+    manifest.synonyms, manifest.settings = step.undo.synonyms, step.undo.settings
     index = [domain.id for domain in manifest.domains].index(step.domain)
     now, earlier = manifest.domains.pop(index), step.undo.domain
     if earlier is not None:

@@ -2,6 +2,7 @@
 
 import statistics
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ..requests import EvaluateRequest
 from ..results import EvaluateResult
 from ..store import Store
 from .fitting import readings_of
-from .label_scenes import cell_side, judge_scenes
+from .judging import cell_side, judge_scenes
 from .loading import load_labeller, load_segmenter, read_learnt
 
 VOTERS = 24
@@ -31,16 +32,33 @@ MAX_BLOCK_SIDE = 896  # smaller than a map's, so that little is mapped between s
 
 def evaluate(store: Store, request: EvaluateRequest, reporter: Reporter) -> EvaluateResult:
     manifest = read_learnt(store)
-    count = _count_scenes if manifest.task == "scene" else _count_pixels
-    domain, counts = count(store, manifest, request, reporter)
+    domain, counts = count_labels(store, manifest, request, reporter)
     scores = scores_of(manifest, domain, counts)
     return EvaluateResult(
         task=manifest.task, domain=domain.name, device=reporter.device or "", **scores
     )
 
 
+def count_labels(
+    store: Store,
+    manifest: Manifest,
+    request: EvaluateRequest,
+    reporter: Reporter,
+    owner: Domain | None = None,
+) -> tuple[Domain, Counts]:
+    """`owner` is the domain that the labels are known to be of; for scenes, all still compete."""
+    if manifest.task == "scene":
+        return _count_scenes(store, manifest, request, reporter, owner)
+    named = replace(request, domain=owner.name) if owner else request
+    return _count_pixels(store, manifest, named, reporter)
+
+
 def _count_scenes(
-    store: Store, manifest: Manifest, request: EvaluateRequest, reporter: Reporter
+    store: Store,
+    manifest: Manifest,
+    request: EvaluateRequest,
+    reporter: Reporter,
+    owner: Domain | None,
 ) -> tuple[Domain, Counts]:
     """Without a named domain all classes compete; the labels are those of the best match."""
     if request.labels is None:
@@ -56,13 +74,16 @@ def _count_scenes(
         zip((i.source for i in images), readings_of(manifest, request.domain, images), strict=True)
     )
     fitting = [d for d in manifest.domains if any(d.id in readings for readings in fitted.values())]
-    domain = max(fitting, key=lambda d: (len(labels.match(values, d.classes)), -len(d.classes)))
+    domain = owner or max(
+        fitting, key=lambda d: (len(labels.match(values, d.classes)), -len(d.classes))
+    )
     lookup = labels.match(values, domain.classes)
     labels.check_matched(values, lookup, domain.classes, reporter)
 
     known = [scene for scene in given.scenes if scene.value in lookup]
     runtime = load_labeller(store, manifest, request, reporter)
-    verdicts = judge_scenes(runtime, [(fitted[scene.image.source], scene.box) for scene in known])
+    tasks = [domain.teacher_of(lookup[scene.value]) for scene in known]
+    verdicts = judge_scenes(runtime, [(fitted[s.image.source], s.box) for s in known], tasks)
     counts = np.zeros((len(domain.classes), len(domain.classes) + 1), dtype=np.int64)
     for scene, verdict in zip(known, verdicts, strict=True):
         if verdict:
@@ -85,7 +106,9 @@ def _count_pixels(
     choices = runtime.choose(sample, 0.02, named=all(len(own) == 1 for own in sample))
     chosen = statistics.mode(choice.domain for choice in choices)
     domain = next(known for known in manifest.domains if known.id == chosen)
-    images = [own[chosen] for own in readings_of(manifest, domain.name, images)]
+    if not all(chosen in own for own in readings):
+        readings = readings_of(manifest, domain.name, images)
+    images = [own[chosen] for own in readings]
     warn_of_resampling(images, domain.resolution, reporter)
     classes = len(domain.classes)
 

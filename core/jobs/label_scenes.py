@@ -7,27 +7,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from ..data.grid import Box, apply
-from ..data.imagery import Image, open_images
-from ..data.scenes import Scene, box_around, side_on
-from ..data.sources import as_paths, rasters_under
+from ..data.grid import apply
+from ..data.imagery import open_images
+from ..data.scenes import Scene
+from ..data.sources import with_subfolders
 from ..errors import InputError
 from ..files import check_outputs, replacing
 from ..manifest import Manifest
 from ..progress import Reporter
-from ..requests import DEFAULT_CHIP, PredictRequest
+from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
 from ..store import Store
-from .fitting import Readings, parts_in_bounds, predict_result, readings_of
+from .fitting import parts_in_bounds, predict_result, readings_of
+from .judging import cell_side, cells_of, judge_scenes
 from .loading import load_labeller
 
 if TYPE_CHECKING:
-    from .labelling import Labeller, Verdict
+    from .labelling import Verdict
 
 MAX_CELLS = 200_000
-SCENES_AT_ONCE = 2000
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -41,10 +39,7 @@ def label_scenes(
             f"Name the output '{output}' with .csv, for a label for each image, or with .gpkg, "
             "for a grid of labelled cells."
         )
-    paths = as_paths(request.image)
-    if not request.stack:
-        paths = [f for p in paths for f in (Path(p).is_dir() and rasters_under(Path(p))) or [p]]
-    images = open_images(paths, request.stack, reporter)
+    images = open_images(with_subfolders(request.image, request.stack), request.stack, reporter)
     check_outputs(
         [output], request.overwrite, (p for i in images for f in i.files for p in f.parts)
     )
@@ -60,7 +55,9 @@ def label_scenes(
                 f"A grid of {side}-pixel cells would have over {MAX_CELLS:,} of them, which is the "
                 "limit. Label a smaller part, or use larger cells (--chip)."
             )
-        for cell, box in _cells(image, part, side) if as_grid else [(part, part)] * bool(part.area):
+        for cell, box in (
+            cells_of(image, part, side) if as_grid else [(part, part)] * bool(part.area)
+        ):
             cells.append(Scene(image, cell))
             scenes.append((readings, box))
 
@@ -83,60 +80,6 @@ def label_scenes(
             "poor. Consider adding such imagery as a new domain."
         )
     return predict_result(manifest, [file], served, runtime.device)
-
-
-def judge_scenes(
-    runtime: "Labeller", scenes: Sequence[tuple[Readings, Box]]
-) -> list["Verdict | None"]:
-    """The surest verdict on each scene among the domains that fit it; None if it has no data."""
-    # Domains that share a lens see a scene alike, so they are asked together.
-    asked: dict[tuple[str, ...], list[int]] = {}
-    lenses = {domain.id: repr(domain.lens) for domain in runtime.manifest.domains}
-    for index, (readings, _) in enumerate(scenes):
-        for lens in {lenses[domain] for domain in readings}:
-            asked.setdefault(tuple(d for d in readings if lenses[d] == lens), []).append(index)
-    verdicts: list[Verdict | None] = [None] * len(scenes)
-    done, total = 0, sum(map(len, asked.values()))
-    for domains, indexes in asked.items():
-        first = next(domain for domain in runtime.manifest.domains if domain.id == domains[0])
-        for start in range(0, len(indexes), SCENES_AT_ONCE):
-            batch = indexes[start : start + SCENES_AT_ONCE]
-            done += len(batch)
-            items = [Scene(scenes[index][0][first.id], scenes[index][1]) for index in batch]
-            rows = runtime.describe(items, Scene.read, first.lens, "Labelling", 0.99 * done / total)
-            filled = {index: row for index, row in zip(batch, rows, strict=True) if row is not None}
-            judged = runtime.judge(np.stack(list(filled.values())), domains) if filled else []
-            for index, verdict in zip(filled, judged, strict=True):
-                other = verdicts[index]
-                if other is None or verdict.logit > other.logit:
-                    verdicts[index] = verdict
-    return verdicts
-
-
-def cell_side(manifest: Manifest, image: Image, readings: Readings) -> int:
-    """As much ground as a scene of the fitting domain that is nearest in resolution."""
-    sides = {
-        side_on(image, domain.chip or DEFAULT_CHIP, domain.resolution): domain
-        for domain in manifest.domains
-        if domain.id in readings
-    }
-
-    def mismatch(side: int) -> tuple[bool, float]:
-        return sides[side].resolution is None, abs(
-            np.log(side / (sides[side].chip or DEFAULT_CHIP))
-        )
-
-    return min(sides, key=mismatch)
-
-
-def _cells(image: Image, part: Box, side: int) -> list[tuple[Box, Box]]:
-    """The raster's cells that touch a part, each with the full-sized box that it is judged by."""
-    whole, found = image.grid.box, []
-    for piece in part.cells(side):
-        top, left = piece.top // side * side, piece.left // side * side
-        cell = Box(top, left, top + side, left + side).clip(whole)
-        found.append((cell, box_around(top + side / 2, left + side / 2, side, whole)))
-    return found
 
 
 def _as_text(name: str) -> str:

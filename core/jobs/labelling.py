@@ -4,19 +4,20 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ..data.chips import Chip, unpack
 from ..data.imagery import Patch
 from ..evaluation.matrices import own_and_other
 from ..evaluation.report import live_columns
+from ..keys import key_of
 from ..manifest import Bands, Class, Confusion, Contribution, Domain, Measured
-from ..strategies.base import Guesses, SceneStrategy
-from .runtime import Runtime, key_of
+from ..strategies.base import Classifier, Guesses, Rows, SceneStrategy
+from .runtime import Runtime
 
 T = TypeVar("T")
-Rows = NDArray[np.float16]
+
+ROWS_AT_ONCE = 16
 
 
 class Candidate(NamedTuple):
@@ -40,7 +41,7 @@ class Verdict(NamedTuple):
 class Labeller(Runtime):
     strategy: SceneStrategy
 
-    _classifier: tuple[str, Callable[[Rows], Guesses]] | None = None
+    _classifier: tuple[str, Classifier] | None = None
 
     def describe(
         self, items: Sequence[T], read: Callable[[T], Patch], lens: Bands, stage: str, until: float
@@ -57,10 +58,12 @@ class Labeller(Runtime):
             self.reporter.track(self.features.map(rows_of, items), len(items), stage, until)
         )
 
-    def judge(self, rows: Rows, domains: Collection[str]) -> list[Verdict]:
-        """The best of these domains' classes for each row."""
+    def judge(
+        self, rows: Rows, domains: Collection[str], tasks: Sequence[Contribution] | None = None
+    ) -> list[Verdict]:
+        """The best of these domains' classes for each row. `tasks` are known only in scoring."""
         allowed = [Candidate(*c) for c in live_columns(self.manifest) if c[1].id in domains]
-        logits, familiar_above = self._classify(rows)
+        logits, familiar_above = self._classify(rows, tasks)
         logits = logits[:, [candidate.column for candidate in allowed]]
         ranks, chances = np.argsort(-logits, axis=1, kind="stable"), softmax(logits, axis=1)
         return [
@@ -101,7 +104,8 @@ class Labeller(Runtime):
                 int(chip.target.max()) for chip in unpack(self.store.get(contribution.chips or ""))
             ]
             rows = self.store.get(contribution.chip_features or "")["rows"]
-            given = [verdict.best.column for verdict in self.judge(rows, self.kin_of(domain))]
+            verdicts = self.judge(rows, self.kin_of(domain), [contribution] * len(rows))
+            given = [verdict.best.column for verdict in verdicts]
             columns = {known.id: len(known.classes) for known in self.manifest.domains}
             counts = np.zeros((len(domain.classes), sum(columns.values())), dtype=int)
             np.add.at(counts, (truths, given), 1)
@@ -114,7 +118,15 @@ class Labeller(Runtime):
     def _behind(self) -> str:
         return key_of(sorted(self.manifest.state.items()), self.features.backend)
 
-    def _classify(self, rows: Rows) -> Guesses:
+    def _classify(self, rows: Rows, tasks: Sequence[Contribution] | None) -> Guesses:
         if self._classifier is None or self._classifier[0] != self._behind():
-            self._classifier = self._behind(), self.strategy.classifier(self.state, self.manifest)
-        return self._classifier[1](rows)
+            self._classifier = self._behind(), self.strategy.classifier(self.state)
+        classify = self._classifier[1]
+
+        def guess(starts: Sequence[int]) -> list[Guesses]:
+            parts = [slice(start, start + ROWS_AT_ONCE) for start in starts]
+            return [classify(rows[part], tasks and tasks[part]) for part in parts]
+
+        batches = self.features.map(guess, range(0, len(rows), ROWS_AT_ONCE))
+        guesses = list(self.reporter.each(batches, "Labelling"))
+        return Guesses(np.concatenate([own.logits for own in guesses]), guesses[0].familiar_above)

@@ -6,7 +6,7 @@ from ..errors import InputError
 from ..manifest import Manifest
 from ..networks.weights import obtain_weights
 from ..progress import Reporter
-from ..requests import AddRequest, PathLike
+from ..requests import PathLike
 from ..store import Store
 
 if TYPE_CHECKING:
@@ -31,20 +31,6 @@ def read_learnt(store: Store) -> Manifest:
     return manifest
 
 
-def new_manifest(request: AddRequest, task: str, reporter: Reporter) -> Manifest:
-    backbone = obtain_weights(request.backbone, None, reporter).record
-    reporter.stage("Loading the backbone")
-    from ..strategies import DEFAULT_STRATEGY, strategy_named
-    from ..strategies.base import Unlearns
-
-    name = request.strategy or DEFAULT_STRATEGY
-    strategy = strategy_named(task, name)
-    details = {"remark": strategy.remark, "removable": issubclass(strategy, Unlearns)}
-    return Manifest.model_validate(
-        {"task": task, "strategy": name, "backbone": backbone, **details}
-    )
-
-
 def load_runtime(store: Store, manifest: Manifest, on: Computing, reporter: Reporter) -> "Runtime":
     load = load_labeller if manifest.task == "scene" else load_segmenter
     return load(store, manifest, on, reporter)
@@ -53,7 +39,7 @@ def load_runtime(store: Store, manifest: Manifest, on: Computing, reporter: Repo
 def load_segmenter(
     store: Store, manifest: Manifest, on: Computing, reporter: Reporter
 ) -> "Segmenter":
-    features = _features(manifest, on, reporter)
+    features = load_features(manifest, on, reporter)
     from .segmenting import Segmenter
 
     return Segmenter(store, manifest, features, reporter)
@@ -62,13 +48,13 @@ def load_segmenter(
 def load_labeller(
     store: Store, manifest: Manifest, on: Computing, reporter: Reporter
 ) -> "Labeller":
-    features = _features(manifest, on, reporter)
+    features = load_features(manifest, on, reporter)
     from .labelling import Labeller
 
     return Labeller(store, manifest, features, reporter)
 
 
-def _features(manifest: Manifest, on: Computing, reporter: Reporter) -> "Features":
+def load_features(manifest: Manifest, on: Computing, reporter: Reporter) -> "Features":
     weights = obtain_weights(on.backbone, manifest.backbone, reporter)
     manifest.backbone = weights.record
     reporter.stage("Loading the backbone")

@@ -39,7 +39,7 @@ def remove(store: Store, request: RemoveRequest, reporter: Reporter) -> Report:
         _erase_history(manifest, {part.id for part in gone}, None if left else domain.id)
 
         runtime = load_runtime(store, manifest, request, reporter)
-        runtime.apply(cast("Unlearns", runtime.strategy).refit(runtime.state, manifest, left), left)
+        runtime.apply(cast("Unlearns", runtime.strategy).refit(runtime.state, left), left)
         runtime.record_step(domain, action="remove")
         reporter.stage("Saving")
         store.commit(manifest)

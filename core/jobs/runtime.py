@@ -1,6 +1,6 @@
 """A model's strategy, loaded on a device: what both tasks share of it."""
 
-import hashlib
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ from typing import Any
 
 from ..data.chips import Chip
 from ..data.lesson import Lesson
+from ..keys import key_of
 from ..manifest import Confusion, Contribution, Domain, Manifest, Measured, Step
 from ..networks.features import Features
 from ..progress import Reporter
@@ -16,10 +17,6 @@ from ..strategies import strategy_named
 from ..strategies.base import Learnt, Strategy
 
 SCORED_AT = 0.99
-
-
-def key_of(*behind: object) -> str:
-    return hashlib.sha256(repr(behind).encode()).hexdigest()
 
 
 class Runtime(ABC):
@@ -34,10 +31,11 @@ class Runtime(ABC):
             features,
             reporter,
         )
-        self.strategy = strategy_named(manifest.task, manifest.strategy)(features)
+        self.strategy = strategy_named(manifest.task, manifest.strategy)(features, manifest)
         self.state = StoredState(store, manifest)
         self.device = features.device.label
         self._folded: dict[str, Confusion] = {}
+        self._seconds: float | None = None
 
     @abstractmethod
     def take_in(
@@ -50,7 +48,9 @@ class Runtime(ABC):
         """Score a contribution's chips."""
 
     def learn(self, lesson: Lesson) -> None:
+        began = time.perf_counter()
         learnt = self.strategy.learn(self.state, lesson, self.reporter)
+        self._seconds = round(time.perf_counter() - began, 2)
         lesson.contribution.settings = learnt.settings
         self.apply(learnt, lesson.domain)
 
@@ -89,6 +89,7 @@ class Runtime(ABC):
             time=now,
             device=self.device,
             scores=scores,
+            seconds=self._seconds,
             **details,
         )
         self.manifest.steps.append(step)

@@ -13,6 +13,7 @@ from ..data.imagery import Image, Patch
 from ..data.lesson import Lesson
 from ..evaluation.matrices import Counts, own_and_other, spread
 from ..evaluation.metrics import confusion
+from ..keys import key_of
 from ..manifest import Bands, Confusion, Contribution, Domain, Measured
 from ..mapping.blocks import highest
 from ..mapping.mapper import Mapper
@@ -20,7 +21,7 @@ from ..mapping.windows import spread_windows
 from ..networks.router import Choice, Router, signatures
 from ..store import Store
 from ..strategies.base import LEARNT_AT, SegmentStrategy
-from .runtime import SCORED_AT, Runtime, key_of
+from .runtime import SCORED_AT, Runtime
 
 SIGNED_TILES = 240  # the last ones learnt, whose features are still cached
 FEW_TILES = 20

@@ -5,7 +5,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..evaluation.report import report_of
 from ..files import check_outputs
-from ..manifest import Manifest
+from ..manifest import KEPT_IMAGES, Manifest
 from ..requests import ExportRequest, OpenRequest
 from ..results import Report, Written
 from ..store import MANIFEST, Store
@@ -32,6 +32,9 @@ def open_export(store: Store, request: OpenRequest) -> Report:
 def _shareable(manifest: Manifest) -> Manifest:
     """Without imagery, and without the paths of the machine that it came from."""
     manifest.backbone.folder = None
+    manifest.state = {
+        n: file for n, file in manifest.state.items() if not n.startswith(KEPT_IMAGES)
+    }
     for step in manifest.steps:
         step.undo = None
     for part in (part for domain in manifest.domains for part in domain.contributions):

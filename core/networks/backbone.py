@@ -24,10 +24,13 @@ FEATURES = WIDTH * len(TAPPED_BLOCKS)
 SCENE_FEATURES = 3 * WIDTH * len(SCENE_BLOCKS)
 
 
-class Backbone(nn.Module):
-    mean: Tensor
-    deviation: Tensor
+def normalised(pictures: Tensor) -> Tensor:
+    """[..., RGB, y, x] in 0 to 1, as networks trained on ImageNet expect it."""
+    mean, deviation = pictures.new_tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])
+    return (pictures - mean[:, None, None]) / deviation[:, None, None]
 
+
+class Backbone(nn.Module):
     def __init__(self, weights: Path) -> None:
         super().__init__()
         with torch.device("meta"):  # skips a random start that would be overwritten
@@ -39,8 +42,6 @@ class Backbone(nn.Module):
             raise InputError(
                 f"'{weights}' is damaged or is not {ARCHITECTURE}. Delete it, or {BY_HAND}."
             ) from error
-        self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1))
-        self.register_buffer("deviation", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1))
         self.eval().requires_grad_(False)
 
     def forward(self, views: Tensor) -> Tensor:
@@ -64,7 +65,7 @@ class Backbone(nn.Module):
     def _taps(self, pixels: Tensor, blocks: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
         """The class token, and the normalised patch tokens, after each of the blocks."""
         taps: Any = self.vit.forward_intermediates(
-            ((pixels - self.mean) / self.deviation).to(self.mean.dtype),
+            normalised(pixels).to(self.vit.patch_embed.proj.weight.dtype),
             indices=[block - 1 for block in blocks],
             return_prefix_tokens=True,
             stop_early=True,

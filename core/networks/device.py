@@ -1,11 +1,16 @@
 """The devices that this machine has, and how to use each well."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import torch
+from torch import Tensor, nn
 
 from ..errors import InputError
 from ..requests import DEVICES
+
+M = TypeVar("M", bound=nn.Module)
 
 ACCELERATOR_BATCH = 16
 
@@ -20,6 +25,22 @@ class Device:
     def batch(self) -> int:
         """Tiles in one call. A CPU is fastest with one tile on each core."""
         return 1 if self.kind == "cpu" else ACCELERATOR_BATCH
+
+    def holding(self, network: M) -> M:
+        layout: dict[str, Any] = {"memory_format": torch.channels_last}
+        return network.to(self.kind, **layout)
+
+    def autocast(self) -> torch.autocast:
+        """Mixed precision, where the device has a fast half type."""
+        half = self.dtype != torch.float32
+        return torch.autocast(self.kind, self.dtype if half else None, enabled=half)
+
+    def run(self, network: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
+        """Apply a trained network, always to full batches: the last bits depend on their size."""
+        count = len(inputs)
+        filled = inputs.to(self.kind)[torch.arange(count + -count % self.batch) % count]
+        with torch.no_grad(), self.autocast():
+            return torch.cat([network(batch) for batch in filled.split(self.batch)])[:count].float()
 
 
 def cpu() -> Device:

@@ -38,6 +38,8 @@ class Features:
         self._network = network.to(device.kind, device.dtype)
         # Keyed by the pixels, so a changed file can never be served stale features.
         self._tiles = TensorCache((GRID_SIDE**2, FEATURES), CACHE_BYTES, device.kind)
+        # Far smaller than the tiles' features, so a comparison's next strategy still finds them.
+        self._means = TensorCache((FEATURES,), CACHE_BYTES // 8, "cpu")
         self._scenes = TensorCache((SCENE_FEATURES,), CACHE_BYTES // 4, device.kind)
 
     def extract(self, views: NDArray[np.uint8]) -> Tensor:
@@ -47,6 +49,21 @@ class Features:
             list(views),
             lambda batch: self._network(torch.stack(batch).to(self.device.kind)),
         )
+
+    def pooled(self, views: NDArray[np.uint8], shares: Sequence[Tensor]) -> list[Tensor]:
+        """For each tile, means [mean, FEATURES] under its weights [mean, GRID_SIDE ** 2]."""
+        keys = [
+            [hashlib.sha256(_key(view) + row.numpy().tobytes()).digest() for row in own]
+            for view, own in zip(views, shares, strict=True)
+        ]
+        found = {key: self._means.get(key) for own in keys for key in own}
+        means = {key: mean for key, mean in found.items() if mean is not None}
+        if len(means) < len(found):
+            for grid, own, weights in zip(self.extract(views), keys, shares, strict=True):
+                for key, mean in zip(own, (weights @ grid.cpu()).half(), strict=True):
+                    means[key] = mean
+                    self._means.put(key, mean)
+        return [torch.stack([means[key] for key in own]).float() for own in keys]
 
     def describe(self, views: Sequence[NDArray[np.uint8]]) -> Tensor:
         """[scene, SCENE_FEATURES] on the device, of [RGB, y, x] pictures of any sizes."""
@@ -60,13 +77,19 @@ class Features:
 
         return self._cached(self._scenes, views, compute)
 
+    def parameters(self, blocks: int) -> int:
+        """The backbone's weights up to that block."""
+        vit = self._network.vit
+        unused = sum(weight.numel() for weight in vit.blocks[blocks:].parameters())
+        return sum(weight.numel() for weight in vit.parameters()) - unused
+
     def _cached(
         self,
         cache: TensorCache,
         views: Sequence[NDArray[np.uint8]],
         compute: Callable[[list[Tensor]], Tensor],
     ) -> Tensor:
-        keys = [hashlib.sha256(repr(v.shape).encode() + v.tobytes()).digest() for v in views]
+        keys = list(map(_key, views))
         found = {key: known for key in keys if (known := cache.get(key)) is not None}
         missing = [index for index, key in enumerate(keys) if key not in found]
         for batch in _batches(missing, self.device.batch):
@@ -96,6 +119,10 @@ class Features:
                 yield from results
         finally:
             torch.set_num_threads(threads)
+
+
+def _key(view: NDArray[np.uint8]) -> bytes:
+    return hashlib.sha256(repr(view.shape).encode() + view.tobytes()).digest()
 
 
 def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -32,7 +32,7 @@ def signatures(
     """
     tiles = to_tiles(patches, lens)
     found = []
-    for grid, valid, patch in zip(features.extract(tiles.view), tiles.valid, patches, strict=True):
+    for valid, patch in zip(tiles.valid, patches, strict=True):
         masks = valid[None]
         if quarters:
             lower, right = np.indices(valid.shape) >= np.reshape(patch.valid.shape, (2, 1, 1)) / 2
@@ -41,8 +41,8 @@ def signatures(
             1
         )
         shares = shares[shares.sum(1) > 0]
-        found.append((shares / shares.sum(1, keepdim=True) @ grid.cpu()).half().float())
-    return found
+        found.append(shares / shares.sum(1, keepdim=True))
+    return features.pooled(tiles.view, found)
 
 
 class Choice(NamedTuple):

@@ -1,4 +1,4 @@
-"""Finding, fetching and checking the backbone's weights."""
+"""Finding, fetching and checking pretrained weights."""
 
 import hashlib
 import io
@@ -24,6 +24,12 @@ BY_HAND = (
     f"put {FILE} from https://huggingface.co/{REPOSITORY} in a folder and give that as the "
     "backbone folder (--backbone)"
 )
+# The networks that scene strategies start from, with their revisions on the hub.
+SCENE_NETWORKS = {
+    "resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
+    "wide_resnet50_2.tv_in1k": "343c5fa59ca8a131e0cdf42144a641b36a0387c2",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Weights:
 
 
 def find_weights(folder: PathLike | None, known: Backbone | None) -> tuple[Path, bool] | None:
-    """The weights on this machine, and whether they lie in a folder of the user's."""
+    """The backbone's weights on this machine, and whether they lie in a folder of the user's."""
     if folder:
         path = Path(folder).resolve() / FILE
         if not path.is_file():
@@ -41,13 +47,14 @@ def find_weights(folder: PathLike | None, known: Backbone | None) -> tuple[Path,
         return path, True
     if known and known.folder and (path := Path(known.folder) / FILE).is_file():
         return path, True
-    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
-    return (Path(cached), False) if isinstance(cached, str) else None
+    cached = _cached(REPOSITORY, REVISION)
+    return (cached, False) if cached else None
 
 
 def obtain_weights(folder: PathLike | None, known: Backbone | None, reporter: Reporter) -> Weights:
-    """Find or download the weights, and check them against those that the model was made with."""
-    path, own_folder = find_weights(folder, known) or (_download(reporter), False)
+    """Find or download the backbone, and check it against the one that the model was made with."""
+    found = find_weights(folder, known)
+    path, own_folder = found or (_download(REPOSITORY, REVISION, BY_HAND, reporter), False)
     status = path.stat()
     sha256 = _checksum(path, status.st_size, status.st_mtime_ns)
     if known and known.sha256 != sha256:
@@ -59,13 +66,30 @@ def obtain_weights(folder: PathLike | None, known: Backbone | None, reporter: Re
     return Weights(path, Backbone(name=REPOSITORY, sha256=sha256, folder=kept_in))
 
 
+def obtain_scene_network(name: str, folder: str | None, reporter: Reporter) -> Path:
+    """Only a model's first step needs it; from then on the model holds its own weights."""
+    repository, revision, file = f"timm/{name}", SCENE_NETWORKS[name], f"{name}.safetensors"
+    if folder and (path := Path(folder) / file).is_file():
+        return path
+    by_hand = (
+        f"save {FILE} from https://huggingface.co/{repository} as {file} in the backbone folder "
+        "(--backbone)"
+    )
+    return _cached(repository, revision) or _download(repository, revision, by_hand, reporter)
+
+
+def _cached(repository: str, revision: str) -> Path | None:
+    cached = huggingface_hub.try_to_load_from_cache(repository, FILE, revision=revision)
+    return Path(cached) if isinstance(cached, str) else None
+
+
 @lru_cache
 def _checksum(path: Path, _size: int, _modified: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _download(reporter: Reporter) -> Path:
+def _download(repository: str, revision: str, by_hand: str, reporter: Reporter) -> Path:
     class Bar(tqdm.tqdm):
         def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
             super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
@@ -73,17 +97,17 @@ def _download(reporter: Reporter) -> Path:
         def update(self, n: float | None = 1) -> None:
             super().update(n)
             size = f" of {self.total / 1e6:.0f}" if self.total else ""
-            reporter.stage(f"Downloading the backbone, once: {self.n / 1e6:.0f}{size} MB")
+            reporter.stage(f"Downloading a network, once: {self.n / 1e6:.0f}{size} MB")
 
-    reporter.stage("Downloading the backbone, once")
+    reporter.stage("Downloading a network, once")
     try:
         return Path(
-            huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION, tqdm_class=Bar)
+            huggingface_hub.hf_hub_download(repository, FILE, revision=revision, tqdm_class=Bar)
         )
     except Cancelled:
         raise
     except Exception as error:  # the hub's client raises those of whichever HTTP library it uses
         raise InputError(
-            f"The backbone {REPOSITORY} could not be fetched from huggingface.co "
-            f"({type(error).__name__}). Check the connection and proxy, or {BY_HAND}."
+            f"The network {repository} could not be fetched from huggingface.co "
+            f"({type(error).__name__}). Check the connection and proxy, or {by_hand}."
         ) from error

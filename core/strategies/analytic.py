@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import product
 from operator import add
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -17,11 +16,11 @@ from ..data.lesson import Lesson
 from ..data.tiles import Tiles
 from ..evaluation.metrics import confusion, mean_iou
 from ..manifest import Confusion, Contribution, Domain, Manifest
-from ..networks.features import Features
+from ..networks.backbone import GRID_SIDE, TAPPED_BLOCKS
 from ..networks.local import LocalProjection
 from ..progress import Reporter
 from ..store import Tensors
-from .base import LEARNT_AT, Learnt, Predictor, State
+from .base import LEARNT_AT, Learnt, Predictor, SegmentStrategy, State, class_weights
 from .borrowing import Loan, lenders_for
 from .pixels import PixelFeatures, Sample, views_for
 from .ridge import Linear, Moments, Sums
@@ -32,14 +31,12 @@ BORROWED_WEIGHTS = (0, 0.1, 0.3)
 SAMPLED_AT = 0.8
 
 
-class Analytic:
-    remark: ClassVar[str] = (
+class Analytic(SegmentStrategy):
+    summary = "Learns in seconds from few labels, and forgets nothing."
+    remark = (
         "Each domain has its own classifier, which other domains never alter, so with its domain "
         "named a line stays level."
     )
-
-    def __init__(self, features: Features) -> None:
-        self._features = features
 
     def learn(self, state: State, lesson: Lesson, reporter: Reporter) -> Learnt:
         domain, new = lesson.domain, lesson.contribution
@@ -47,10 +44,10 @@ class Analytic:
         if _head_of(domain) in state:
             local = _parts_of(state[_head_of(domain)], "cpu")[0]
         views = views_for(lesson)
-        sample = PixelFeatures(self._features, local).sample(lesson, views, reporter, SAMPLED_AT)
+        sample = PixelFeatures(self.features, local).sample(lesson, views, reporter, SAMPLED_AT)
 
         pixels_a_row = torch.tensor(new.trained) / sample.counts(len(new.trained)).clamp(min=1)
-        weights = (_class_weights(domain) * pixels_a_row)[sample.labels]
+        weights = (class_weights(domain) * pixels_a_row)[sample.labels]
         folds = [sample.folds == fold for fold in sample.folds.unique()]
         by_fold = [
             Sums.of(
@@ -90,27 +87,34 @@ class Analytic:
             _lent(lenders, parts),
         )
 
-    def refit(self, state: State, model: Manifest, domain: Domain | None) -> Learnt:
+    def refit(self, state: State, domain: Domain | None) -> Learnt:
         if domain is None:
             return Learnt({})
         parts = domain.contributions
-        lenders = lenders_for(model, domain)
+        lenders = lenders_for(self.model, domain)
         total = reduce(add, _stored_sums(state, domain, parts))
         local = _parts_of(state[_head_of(domain)], "cpu")[0]
-        head = _head(total, parts, _loan(state, model, domain, lenders), local)
+        head = _head(total, parts, _loan(state, self.model, domain, lenders), local)
         return Learnt({_head_of(domain): head}, lenders=_lent(lenders, parts))
 
     def parts_behind(self, domain: Domain) -> list[str]:
         return [_head_of(domain)]
 
     def predictor(self, state: State, domain: Domain) -> Predictor:
-        local, linear = _parts_of(state[_head_of(domain)], self._features.device.kind)
-        pixels = PixelFeatures(self._features, local)
+        local, linear = _parts_of(state[_head_of(domain)], self.features.device.kind)
+        pixels = PixelFeatures(self.features, local)
 
         def predict(tiles: Tiles) -> NDArray[np.float32]:
             return pixels.scores(tiles, linear, domain.bands.view).cpu().numpy()
 
         return predict
+
+    def embed(self, state: State, domain: Domain, tiles: Tiles) -> Tensor:
+        return self.features.extract(tiles.view).mT.unflatten(2, (GRID_SIDE, GRID_SIDE))
+
+    def parameters(self, state: State) -> int:
+        heads = (part.size for d in self.model.domains for part in state[_head_of(d)].values())
+        return self.features.parameters(max(TAPPED_BLOCKS)) + sum(heads)
 
 
 def _head_of(domain: Domain) -> str:
@@ -144,11 +148,9 @@ def _lent(lenders: Sequence[Domain], parts: Sequence[Contribution]) -> list[str]
 def _head(
     total: Sums, parts: Sequence[Contribution], loan: Loan, local: LocalProjection
 ) -> Tensors:
-    """Each contribution's folds have as much say in the settings as it has in the sums."""
-    masses = [_mass(part) for part in parts]
-    penalty = np.exp(np.average(np.log([c.settings["penalty"] for c in parts]), weights=masses))
-    borrowed = np.average([c.settings["borrowed"] for c in parts], weights=masses)
-    (linear,) = loan.lend(total.moments(), float(borrowed)).solve([float(penalty)])
+    penalty = math.exp(agreed([(_mass(c), math.log(c.settings["penalty"])) for c in parts]))
+    borrowed = agreed([(_mass(c), c.settings["borrowed"]) for c in parts])
+    (linear,) = loan.lend(total.moments(), borrowed).solve([penalty])
     bias = torch.where(total.y > 0, linear.bias, -1)  # a class that lost its labels never wins
     head = {
         "weight": linear.weight,
@@ -159,16 +161,23 @@ def _head(
     return {name: part.numpy() for name, part in head.items()}
 
 
+def agreed(choices: Sequence[tuple[float, float]]) -> float:
+    """One value from each contribution's mass and choice, in order.
+
+    Later folds had the earlier sums on their training side, so their choice prevails, as far as
+    their labels weigh as much as the earlier ones.
+    """
+    (earlier, value), *later = choices
+    for mass, choice in later:
+        value += min(1, mass / earlier) * (choice - value)
+        earlier += mass
+    return value
+
+
 def _parts_of(head: Tensors, device: str) -> tuple[LocalProjection, Linear]:
     parts = {name: torch.tensor(values, device=device) for name, values in head.items()}
     local = LocalProjection(parts["local.weight"], parts["local.bias"])
     return local, Linear(parts["weight"], parts["bias"])
-
-
-def _class_weights(domain: Domain) -> Tensor:
-    """They favour rare classes, as ERFNet's do."""
-    pixels = torch.tensor(domain.trained(), dtype=torch.float32)
-    return 1 / torch.log(1.1 + pixels / pixels.sum())
 
 
 def _validate(sample: Sample, own: Tensor, taught: Tensor, others: Moments) -> NDArray[np.int64]:

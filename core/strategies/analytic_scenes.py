@@ -5,8 +5,8 @@ does not depend on the order of the domains. A Gaussian kernel is the limit of r
 units, and there is no projection to store.
 """
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,10 +18,10 @@ from ..data.imagery import Patch
 from ..data.lesson import Lesson
 from ..data.tiles import colour_view, standardised
 from ..manifest import Bands, Confusion, Domain, Manifest
-from ..networks.features import Features
+from ..networks.backbone import SCENE_BLOCKS
 from ..progress import Reporter
 from ..store import Tensors
-from .base import LEARNT_AT, Guesses, Learnt, State
+from .base import LEARNT_AT, Classifier, Guesses, Learnt, Rows, SceneStrategy, State
 
 HEAD = "scene head"
 BAND_SLOTS = 32  # for the means and deviations of bands that the backbone does not see
@@ -38,17 +38,15 @@ class _Rows(NamedTuple):
     owners: list[str]  # each row's contribution
 
 
-class AnalyticScenes:
-    remark: ClassVar[str] = (
+class AnalyticScenes(SceneStrategy):
+    summary = "Learns in seconds from few labels, whatever the order, and keeps no training image."
+    remark = (
         "One classifier serves all domains, so later classes compete with earlier ones, and "
         "scores can fall."
     )
 
-    def __init__(self, features: Features) -> None:
-        self._features = features
-
     def describe(self, patches: Sequence[Patch], lens: Bands) -> NDArray[np.float16]:
-        deep = self._features.describe([colour_view(patch, lens) for patch in patches])
+        deep = self.features.describe([colour_view(patch, lens) for patch in patches])
         spectral = np.zeros((len(patches), 2, BAND_SLOTS))
         unseen = np.setdiff1d(np.arange(len(lens.names)), lens.view)
         for row, patch in zip(spectral, patches, strict=True):
@@ -67,15 +65,16 @@ class AnalyticScenes:
                 (row, int(e.target), int(e.fold)) for row, e in zip(rows, examples, strict=True)
             ]
 
-        described = self._features.map(rows_of, range(lesson.size))
+        described = self.features.map(rows_of, range(lesson.size))
         parts = zip(*reporter.track(described, lesson.size, "Learning", LEARNT_AT), strict=True)
         own = dict(zip(("features", "labels", "folds"), map(np.array, parts), strict=True))
         name = f"rows/{lesson.contribution.id}"
         reporter.stage("Solving")
-        fitted = self.refit({**state, name: own}, lesson.model, lesson.domain)
+        fitted = self.refit({**state, name: own}, lesson.domain)
         return Learnt({**fitted.parts, name: own}, out_of_fold=fitted.out_of_fold)
 
-    def refit(self, state: State, model: Manifest, domain: Domain | None) -> Learnt:
+    def refit(self, state: State, domain: Domain | None) -> Learnt:
+        model = self.model
         columns = {known.id: len(known.classes) for known in model.domains}
         if not columns:
             return Learnt({HEAD: {}})
@@ -108,19 +107,26 @@ class AnalyticScenes:
             {HEAD: {name: part.numpy() for name, part in head.items()}}, out_of_fold=folded
         )
 
-    def classifier(self, state: State, model: Manifest) -> Callable[[NDArray[np.float16]], Guesses]:
+    def classifier(self, state: State) -> Classifier:
         head = {name: torch.tensor(values) for name, values in state[HEAD].items()}
 
         def placed(features: Tensor) -> Tensor:
             return functional.normalize((features.float() - head["mean"]) * head["scale"], dim=1)
 
-        points = placed(_gather(state, model).features)
+        points = placed(_gather(state, self.model).features)
 
-        def classify(rows: NDArray[np.float16]) -> Guesses:
+        def classify(rows: Rows, _tasks: object) -> Guesses:
             logits = _kernel(placed(torch.tensor(rows)), points) @ head["weights"]
             return Guesses(logits.numpy(), float(head["familiar_above"]))
 
         return classify
+
+    def embed(self, state: State, rows: Rows) -> Tensor:
+        return torch.tensor(rows).float()
+
+    def parameters(self, state: State) -> int:
+        own = _gather(state, self.model).features.numel() + state[HEAD]["weights"].size
+        return self.features.parameters(max(SCENE_BLOCKS)) + own
 
 
 def _gather(state: State, model: Manifest) -> _Rows:

@@ -24,7 +24,8 @@ SAMPLE = 40_000
 RARE_CLASS_SHARE = 0.25  # of an even split, which each class gets at least
 MAX_SAMPLE = 2 * SAMPLE  # far beyond what the rare classes and chance can add
 MAX_VIEWS = 8
-TILE_VIEWS = 240  # with fewer tiles than this, each is seen flipped and turned
+# With fewer tiles and fewer labelled pixels than these, each tile is seen flipped and turned.
+TILE_VIEWS, PIXEL_VIEWS = 240, 4_000_000
 
 
 class Sample(NamedTuple):
@@ -64,7 +65,7 @@ class PixelFeatures:
             examples = [lesson.example(index) for index, _ in jobs]
             tiles = to_tiles([example.patch for example in examples], lesson.domain.bands)
             turned = [
-                _turn(torch.from_numpy(v), job[1]) for v, job in zip(tiles.view, jobs, strict=True)
+                turn(torch.from_numpy(v), job[1]) for v, job in zip(tiles.view, jobs, strict=True)
             ]
             grids = self._features.extract(torch.stack(turned).numpy())
             bands, valid = self._on_device(tiles)
@@ -74,7 +75,7 @@ class PixelFeatures:
                     target.shape
                 )
                 y, x = np.nonzero((target != UNLABELLED) & (chance < rates[target]))
-                grid = _turn_back(grids[slot].T.unflatten(1, (GRID_SIDE, GRID_SIDE)), view)
+                grid = turn_back(grids[slot].T.unflatten(1, (GRID_SIDE, GRID_SIDE)), view)
                 mix = (self._spread[y][:, :, None] * self._spread[x][:, None]).flatten(1)
                 local = self._local(bands[slot], valid[slot], torch.from_numpy(y * TILE + x))
                 rows = torch.cat([mix @ grid.flatten(1).T * DEEP_GAIN, local.T], dim=1)
@@ -98,7 +99,8 @@ class PixelFeatures:
 
 
 def views_for(lesson: Lesson) -> int:
-    return min(MAX_VIEWS, max(1, TILE_VIEWS // lesson.size))
+    pixels = sum(lesson.contribution.trained)
+    return max(1, min(MAX_VIEWS, TILE_VIEWS // lesson.size, PIXEL_VIEWS // pixels))
 
 
 def _sampling_rates(pixels: NDArray[np.int64], views: int) -> NDArray[np.float64]:
@@ -107,11 +109,11 @@ def _sampling_rates(pixels: NDArray[np.int64], views: int) -> NDArray[np.float64
     return SAMPLE * share / np.maximum(pixels * views, 1)
 
 
-def _turn(planes: Tensor, view: int) -> Tensor:
+def turn(planes: Tensor, view: int) -> Tensor:
     """One of the eight flips and turns of [plane, y, x]; view 0 is as it is."""
     return (planes.flip(2) if view >= 4 else planes).rot90(view % 4, (1, 2))
 
 
-def _turn_back(planes: Tensor, view: int) -> Tensor:
+def turn_back(planes: Tensor, view: int) -> Tensor:
     planes = planes.rot90(-(view % 4), (1, 2))
     return planes.flip(2) if view >= 4 else planes

@@ -9,7 +9,7 @@ from landlore.data.lesson import Lesson
 from landlore.data.tiles import to_tiles
 from landlore.networks.edges import upsample_along_edges
 from landlore.networks.local import SIDES, LocalProjection, _box_sum
-from landlore.strategies.pixels import PixelFeatures, _turn, _turn_back
+from landlore.strategies.pixels import PixelFeatures, turn, turn_back
 from landlore.strategies.ridge import Linear, Sums
 
 
@@ -44,8 +44,8 @@ def test_empty_neighbours_do_not_change_local_features():
 
 def test_there_are_eight_views_and_each_turns_back():
     planes = torch.arange(9).view(1, 3, 3)
-    assert len({tuple(_turn(planes, view).flatten().tolist()) for view in range(8)}) == 8
-    assert all(_turn_back(_turn(planes, view), view).equal(planes) for view in range(8))
+    assert len({tuple(turn(planes, view).flatten().tolist()) for view in range(8)}) == 8
+    assert all(turn_back(turn(planes, view), view).equal(planes) for view in range(8))
 
 
 def test_upsampled_scores_change_where_the_image_does():

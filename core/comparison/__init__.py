@@ -1,0 +1,1 @@
+"""Several strategies on the same domains: plans, trials, and their report."""

@@ -1,0 +1,54 @@
+"""A plan that learns a model's own contributions again, in the order of its steps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..data.sources import as_paths
+from ..errors import InputError
+from ..manifest import Contribution, Domain, Manifest
+from .plan import Dataset, Plan, Run
+
+
+def plan_of(manifest: Manifest, sources: Mapping[str, Mapping[str, Any]]) -> Plan:
+    """`sources` stand in for the files that contributions were learnt from, by their ids."""
+    from ..strategies import USUAL_CONTENDERS  # it loads torch
+
+    learnt = list(dict.fromkeys(key for step in manifest.steps for key in step.scores))
+    parts = [(domain, part) for domain in manifest.domains for part in domain.contributions]
+    # A retrained contribution has a newer id than the extensions that follow it.
+    ranks = {
+        part.id: min(learnt.index(later.id) for later in domain.contributions[index:])
+        for domain in manifest.domains
+        for index, part in enumerate(domain.contributions)
+    }
+    parts.sort(key=lambda pair: ranks[pair[1].id])
+    return Plan(
+        task=manifest.task,
+        seeds=[parts[0][1].seed],
+        domains=[_dataset(manifest, *pair, sources.get(pair[1].id, {})) for pair in parts],
+        runs=[Run(strategy=name) for name in USUAL_CONTENDERS[manifest.task]],
+    )
+
+
+def _dataset(
+    manifest: Manifest, domain: Domain, part: Contribution, given: Mapping[str, Any]
+) -> Dataset:
+    number = domain.contributions.index(part) + 1
+    options = {**(part.sources.model_dump() if part.sources else {}), **given}
+    needed = [*as_paths(options.get("image", [])), *filter(None, [options.get("labels")])]
+    gone = [path for path in needed if not Path(path).exists()]
+    if gone or not needed:
+        cause = f"'{gone[0]}' is gone" if gone else "an export does not name them"
+        raise InputError(
+            f"A comparison needs the imagery and labels of '{domain.name}', but {cause}. Bring "
+            "them back, or write a plan that names them."
+        )
+    renamed = {old: known.name for known in domain.classes for old in known.former}
+    return Dataset(
+        **options,
+        name=domain.name if number == 1 else f"{domain.name}, part {number}",
+        extends=None if number == 1 else domain.name,
+        chip=domain.chip,
+        same=[f"{a}={b}" for a, b in (manifest.synonyms | renamed).items() if "=" not in a],
+    )

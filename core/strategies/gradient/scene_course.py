@@ -1,0 +1,173 @@
+"""One step of training a scene network: its growing classifier, the teacher and the data."""
+
+import copy
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...data.lesson import Example, Lesson
+from ...manifest import Contribution, Manifest
+from ...networks.device import Device
+from ...networks.resnet import SceneNetwork
+from ...networks.weights import obtain_scene_network
+from ...parallel import ordered_map
+from ...progress import Reporter
+from ...store import Tensors
+from ..base import State
+from .course import Course
+from .kept import earlier_kept, pack_kept, unpack_kept
+from .losses import cross_entropy
+from .pictures import Picture, picture_of, varied
+from .settings import Settings
+from .tensors import restore, stored
+
+NETWORK, GATE = "network", "gate"
+LABELLED, UNLABELLED = "labelled", "unlabelled"
+PROBE_PIXELS = 4 * 256**2
+
+
+class Pictures(NamedTuple):
+    labelled: Tensor  # [scene, RGB, y, x], in 0 to 1
+    target: Tensor  # columns among all domains' classes
+    gates: Tensor  # [scene, feature]: 1, or 0 where its task leaves a feature out
+    unlabelled: Tensor | None  # a view of each unlabelled scene, then another of each
+
+
+class _Labelled(NamedTuple):
+    picture: Picture
+    column: int
+    gate: Tensor
+
+
+def gate_part(contribution: Contribution) -> str:
+    return f"{GATE}/{contribution.id}"
+
+
+def load_network(saved: Tensors, model: Manifest, settings: Settings) -> SceneNetwork:
+    network = SceneNetwork(settings.network, [len(domain.classes) for domain in model.domains])
+    restore(network.state_dict(), saved)
+    return network
+
+
+class SceneCourse(Course[Pictures]):
+    network: SceneNetwork
+
+    def __init__(
+        self, state: State, lesson: Lesson, settings: Settings, device: Device, reporter: Reporter
+    ) -> None:
+        super().__init__(lesson, settings, device)
+        model, saved = lesson.model, state.get(NETWORK, {})
+        self.probe_batch = max(2, PROBE_PIXELS // settings.side**2)
+        self.network = load_network(saved, model, settings)
+        if self.first:
+            weights = obtain_scene_network(settings.network, model.backbone.folder, reporter)
+            self.network.load_pretrained(weights)
+            self.batch_size = settings.first_batch or settings.batch
+        self.teacher = copy.deepcopy(device.holding(self.network)).eval().requires_grad_(False)
+
+        sizes = (len(domain.classes) for domain in model.domains)
+        self._starts = dict(
+            zip((d.id for d in model.domains), accumulate([0, *sizes]), strict=False)
+        )
+        self.old_columns = [
+            start + index
+            for position, start in enumerate(self._starts.values())
+            for index in range(len(saved.get(f"heads.{position}.bias", ())))
+        ]
+        ranks = self.rng().permutation(self.network.width)
+        self._gate = torch.tensor(ranks >= settings.gated * len(ranks)).float()
+
+        self._own = _read(lambda i: self._labelled(lesson.example(i)), lesson.size, reporter)
+        self._own_unlabelled: list[Picture] = []
+        if settings.contrast_weight and (given := lesson.unlabelled()):
+            lens, side = lesson.domain.lens, settings.side
+            self._own_unlabelled = _read(
+                lambda index: picture_of(given[index], lens, side), len(given), reporter
+            )
+        self._pool, self._unlabelled = list(self._own), list(self._own_unlabelled)
+        if settings.replay:
+            self._add_replay(state, reporter)
+        self.size = len(self._pool)
+        self._contrasts = bool(settings.contrast_weight) and not self.first
+        if self._contrasts and not self._unlabelled:
+            reporter.warn(
+                "There are no unlabelled images (--unlabelled), so the contrastive loss uses the "
+                "labelled ones."
+            )
+            self._unlabelled = [scene.picture for scene in self._pool]
+
+    def groups(self) -> list[dict[str, Any]]:
+        network, rate = self.network, self.settings.rate
+        fresh = [*network.heads.parameters(), *network.projection.parameters()]
+        return [
+            {"params": list(network.body.parameters()), "lr": rate},
+            {"params": fresh, "lr": self.settings.head_rate or rate},
+        ]
+
+    def batch(self, draws: range) -> Pictures:
+        rng, unlabelled = self.rng(0, draws.start), None
+        scenes = [self._pool[index] for index in self.drawn(draws, self.size)]
+        labelled = varied([scene.picture for scene in scenes], self.settings, rng)
+        if self._contrasts:
+            chosen = self.drawn(draws, len(self._unlabelled), stream=1)
+            unlabelled = varied([self._unlabelled[i] for i in chosen] * 2, self.settings, rng)
+        return self._on_device(scenes, labelled, unlabelled)
+
+    def image_loss(self, index: int) -> Tensor:
+        return cross_entropy(*self._judge(self._own[index]))
+
+    @torch.no_grad()
+    def validate(self, reporter: Reporter) -> float:
+        examples = reporter.each(self.lesson.validation, "Validating")
+        judged = (self._judge(self._labelled(example)) for example in examples)
+        return float(np.mean([bool(logits.argmax() == target) for logits, target in judged]))
+
+    def parts(self, reporter: Reporter) -> dict[str, Tensors]:
+        part, start = self.lesson.contribution, self._starts[self.lesson.domain.id]
+        parts = {NETWORK: stored(self.network.state_dict())}
+        parts[gate_part(part)] = stored({GATE: self._gate})
+
+        def labelled(index: int) -> Tensors:
+            scene = self._own[index]
+            return {"picture": scene.picture, "class": np.array(scene.column - start)}
+
+        if self.settings.replay:
+            others = self._own_unlabelled
+            parts |= pack_kept(LABELLED, part, len(self._own), labelled)
+            parts |= pack_kept(UNLABELLED, part, len(others), lambda i: {"picture": others[i]})
+        return parts
+
+    def _add_replay(self, state: State, reporter: Reporter) -> None:
+        for domain, part, kept in earlier_kept(LABELLED, state, self.lesson, reporter):
+            gate, start = torch.tensor(state[gate_part(part)][GATE]), self._starts[domain.id]
+            self._pool += [_Labelled(k["picture"], start + int(k["class"]), gate) for k in kept]
+            self._unlabelled += [k["picture"] for k in unpack_kept(UNLABELLED, part, state)]
+
+    def _labelled(self, example: Example) -> _Labelled:
+        domain = self.lesson.domain
+        picture = picture_of(example.patch, domain.lens, self.settings.side)
+        return _Labelled(picture, self._starts[domain.id] + int(example.target), self._gate)
+
+    def _on_device(
+        self, scenes: list[_Labelled], labelled: Tensor, unlabelled: Tensor | None = None
+    ) -> Pictures:
+        kind = self.device.kind
+        return Pictures(
+            labelled.to(kind),
+            torch.tensor([scene.column for scene in scenes], device=kind),
+            torch.stack([scene.gate for scene in scenes]).to(kind),
+            None if unlabelled is None else unlabelled.to(kind),
+        )
+
+    def _judge(self, scene: _Labelled) -> tuple[Tensor, Tensor]:
+        batch = self._on_device([scene], torch.tensor(scene.picture[None]) / 255)
+        pooled = self.network(batch.labelled).pooled
+        return self.network.classify(pooled * batch.gates), batch.target
+
+
+def _read(read: Callable[[int], Any], count: int, reporter: Reporter) -> list[Any]:
+    return list(reporter.each(ordered_map(read, range(count)), "Reading the scenes"))

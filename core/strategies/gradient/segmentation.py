@@ -1,0 +1,136 @@
+"""Segmentation by an ERFNet: the losses and the predictor of DILRS and all its baselines."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from ...data.classes import UNLABELLED
+from ...data.grid import TILE
+from ...data.lesson import Lesson
+from ...data.tiles import Tiles
+from ...manifest import Domain
+from ...progress import Reporter
+from ..base import Predictor, SegmentStrategy, State, Values
+from . import losses
+from .course import Terms
+from .crops import network_inputs
+from .paths import Layout, Path, PathNetwork, as_bands
+from .pixel_course import CHANNELS, Crops, PixelCourse, channels_part, looked_up
+from .strategy import GradientStrategy, count_weights
+from .tensors import restore
+
+BACKGROUND = "background"
+
+PAPER: Values = {
+    **{"epochs": 150, "steps": 0, "batch": 36, "rate": 5e-4, "rate_power": 0.9},
+    **{"weight_decay": 1e-4, "task_weight": 1, "crop": TILE, "shrink": 1, "turn": False},
+}
+QUICK: Values = {
+    **PAPER,
+    **{"epochs": 10, "steps": 30, "batch": 8, "rate": 2e-3, "crop": 64, "shrink": 2, "turn": True},
+}
+
+
+class Segmentation(GradientStrategy[PixelCourse, list[Crops]], SegmentStrategy):
+    presets: ClassVar = {"paper": PAPER, "quick": QUICK}
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(decoder=self.settings.heads == "many")
+
+    def course(self, state: State, lesson: Lesson, reporter: Reporter) -> PixelCourse:
+        return PixelCourse(state, lesson, self.settings, self.device, self.layout, reporter)
+
+    def losses(self, course: PixelCourse, batch: list[Crops]) -> Terms:
+        own, *replayed = batch
+        features = course.network.encode(course.path, own.inputs)
+        logits = course.network[course.path.decoder](features)
+        yield "task", self.settings.task_weight * course.task_loss(logits, own)
+        for crops in replayed:
+            earlier = course.network(course.paths[crops.domain.id], crops.inputs)
+            yield "replay", self.settings.task_weight * course.task_loss(earlier, crops)
+        if own.domain.id in course.known and not replayed:
+            yield "unlabelled", self._keep_unlabelled(course, own, logits)
+        yield from self._distil(course, own, features, logits)
+
+    def parts_behind(self, domain: Domain) -> list[str]:
+        return [*Path.of(self.model, domain, self.layout), channels_part(domain)]
+
+    def predictor(self, state: State, domain: Domain) -> Predictor:
+        network, path = self._network(state, domain)
+        channels = state[channels_part(domain)][CHANNELS].tolist()
+
+        def predict(tiles: Tiles) -> NDArray[np.float32]:
+            logits = self.device.run(lambda x: network(path, x)[:, channels], self._inputs(tiles))
+            return functional.interpolate(logits.softmax(1), TILE, mode="bilinear").cpu().numpy()
+
+        return predict
+
+    def embed(self, state: State, domain: Domain, tiles: Tiles) -> Tensor:
+        network, path = self._network(state, domain)
+        return self.device.run(lambda x: network.encode(path, x), self._inputs(tiles))
+
+    def parameters(self, state: State) -> int:
+        pieces = {name for d in self.model.domains for name in Path.of(self.model, d, self.layout)}
+        return sum(count_weights(state[name]) for name in pieces)
+
+    def _inputs(self, tiles: Tiles) -> Tensor:
+        return network_inputs(tiles, self.layout.all_bands, self.settings.shrink)
+
+    def _network(self, state: State, domain: Domain) -> tuple[PathNetwork, Path]:
+        network, path = PathNetwork(), Path.of(self.model, domain, self.layout)
+        pieces = {name: state[name] for name in path}
+        network.add_path(path, self.layout, domain, len(pieces[path.decoder]["classifier.bias"]))
+        for name, saved in pieces.items():
+            restore(network[name].state_dict(), saved)
+        return self.device.holding(network).eval(), path
+
+    def _keep_unlabelled(self, course: PixelCourse, crops: Crops, logits: Tensor) -> Tensor:
+        """An extension may label a single class. Elsewhere, the map before it stands as labels."""
+        known = course.known[crops.domain.id]
+        before = course.teacher(course.path, crops.inputs)[:, known].argmax(1)
+        target = torch.where(crops.target == UNLABELLED, before, UNLABELLED)
+        return self.settings.task_weight * course.task_loss(logits, crops._replace(target=target))
+
+    def _distil(self, course: PixelCourse, crops: Crops, features: Tensor, logits: Tensor) -> Terms:
+        """Student against teacher on each earlier path; pieces that paths share run once."""
+        settings, student, teacher = self.settings, course.network, course.teacher
+        on_outputs = settings.class_weight or settings.distil_weight
+        encoded: dict[tuple[str, ...], tuple[Tensor, Tensor]] = {}
+        for old, path in _old_paths(course) if on_outputs or settings.feature_weight else ():
+            if path.encoder not in encoded:
+                inputs = crops.inputs
+                if course.layout.all_bands:
+                    inputs = as_bands(inputs, crops.domain.bands, old.bands)
+                ours = path.encoder == course.path.encoder
+                pair = features if ours else student.encode(path, inputs)
+                encoded[path.encoder] = pair, teacher.encode(path, inputs)
+                if weight := settings.feature_weight:
+                    yield "features", weight * losses.feature_distillation(*encoded[path.encoder])
+            if on_outputs:
+                new, then = encoded[path.encoder]
+                seen = course.width_of(path, course.known)
+                new = (logits if path == course.path else student[path.decoder](new))[:, :seen]
+                then = teacher[path.decoder](then)[:, :seen]
+                if weight := settings.distil_weight:
+                    yield "outputs", weight * losses.distillation(new, then, settings.temperature)
+                if weight := settings.class_weight:
+                    shared = looked_up(crops.target, self._shared_classes(crops.domain, old))
+                    yield "classes", weight * losses.class_distillation(new, then, shared)
+
+    def _shared_classes(self, new: Domain, old: Domain) -> list[int | None]:
+        background, indexes = self.model.meaning(BACKGROUND), self.model.translation(new, old)
+        return [
+            None if self.model.meaning(known.name) == background else index
+            for known, index in zip(new.classes, indexes, strict=True)
+        ]
+
+
+def _old_paths(course: PixelCourse) -> Iterator[tuple[Domain, Path]]:
+    by_path = {course.paths[domain.id]: domain for domain in course.old_domains}
+    return ((domain, path) for path, domain in by_path.items())
