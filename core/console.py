@@ -100,7 +100,7 @@ class Terminal:
                 self._out.print(f"  {tables.strategy_summary(strategy)}")
                 for preset, settings in strategy["settings"].items() if strategy["trains"] else ():
                     pairs = " ".join(f"{name}={value}" for name, value in settings.items())
-                    self._out.print(Padding(f"{preset}: {pairs}", (0, 2), "dim"))
+                    self._out.print(Padding(f"{preset}: {pairs}", (0, 2), style="dim"))
 
     def _show_report(self, result: Any) -> None:
         self._table(tables.domain_table(result))

@@ -173,6 +173,7 @@ class Manifest(Record):
     strategy: str
     remark: str
     removable: bool  # whether the strategy can unlearn a contribution
+    extendable: bool = True
     trains: bool = False  # whether it trains a network, which takes minutes or more
     explains: bool = False  # whether it can show what speaks for a scene's label
     preset: str | None = None

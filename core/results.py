@@ -85,6 +85,7 @@ class Report(TypedDict):
     settings: dict[str, Any]
     trains: bool  # whether the strategy trains a network, which takes minutes or more
     can_explain: bool
+    can_extend: bool
     can_undo: bool
     can_remove: bool
     domains: list[DomainReport]

@@ -22,6 +22,10 @@ NOT_AVAILABLE = "n/a"
 OUT_OF_FOLD = "*"
 DONE = {"add": "added", "extend": "extended", "retrain": "retrained", "remove": "removed"}
 KEEPS_IMAGES = "It keeps its training images in the model, to replay them; exports leave them out."
+CANNOT_EXTEND = (
+    "This model's strategy keeps no earlier labels, so an extension would wipe out what they "
+    "taught. Add a new domain, or undo the step and add it with all its labels."
+)
 NOTICEABLE = 0.0005  # what rounds to 0.1 points
 
 

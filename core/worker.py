@@ -8,6 +8,7 @@ and so with the program that started it.
 import json
 import os
 import queue
+import sys
 import threading
 from functools import partial
 from typing import Any, TextIO
@@ -61,6 +62,8 @@ def main() -> None:
         message, cancelled = job
         emit = partial(_emit, events, cancelled)
         serve(message["verb"], message.get("model", ""), message.get("options", {}), emit)
+        if torch := sys.modules.get("torch"):  # another engine may want the GPU's memory
+            torch.cuda.empty_cache()
     os._exit(0)  # unloading torch would take another second
 
 

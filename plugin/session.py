@@ -11,8 +11,8 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from . import settings
 from .bundled.landlore.errors import InputError
-from .bundled.landlore.requests import ReportRequest, Request, WarmRequest
-from .bundled.landlore.results import Event, Report
+from .bundled.landlore.requests import ReportRequest, Request, StrategiesRequest, WarmRequest
+from .bundled.landlore.results import Event, Report, StrategyInfo
 from .engine.process import Engine
 from .engine.task import EngineTask, Job
 
@@ -34,6 +34,7 @@ class Session(QObject):
         self.task: EngineTask | None = None  # the job that the user waits for
         self.settings = settings.EngineSettings.load()
         self.engine = Engine(self.settings.python)
+        self._catalogue: dict[str, list[StrategyInfo]] = {}
         self._tasks: set[EngineTask] = set()  # Python must keep them alive
         project = QgsProject.instance()
         self._project_signals = (
@@ -106,12 +107,21 @@ class Session(QObject):
     def engine_options(self) -> dict[str, Any]:
         return {"device": self.settings.device, "backbone": self.settings.backbone or None}
 
-    def run(self, title: str, job: Job, done: Callable[[list[Any]], None]) -> None:
-        """Start the user's job, and give its results to `done` on the main thread."""
+    def strategies(self, task: str) -> list[StrategyInfo]:
+        """None are known until the engine has started."""
+        return self._catalogue.get(task, [])
+
+    def run(
+        self, title: str, job: Job, done: Callable[[list[Any]], None], apart: bool = False
+    ) -> None:
+        """Start the user's job, and give its results to `done` on the main thread.
+
+        A long job runs `apart`, in a process that can be killed and frees all its memory.
+        """
         if self.model is None:
             self.open(settings.default_model())
         self.started.emit()
-        self.task = self._start(title, job, done, hidden=False)
+        self.task = self._start(title, job, done, hidden=False, apart=apart)
         self.state_changed.emit()
 
     def change(self, title: str, requests: Sequence[Request]) -> None:
@@ -150,13 +160,21 @@ class Session(QObject):
 
     def _warm(self) -> None:
         def show(results: list[Any]) -> None:
-            self._set_device(results[0]["device"])
+            self._catalogue = results[0]["strategies"]
+            self._set_device(results[-1].get("device"))
+            self.state_changed.emit()
 
-        if self.device is None and self.idle:
-            self._start("Starting", Job.of(WarmRequest(**self.engine_options())), show, hidden=True)
+        if (self.device is None or not self._catalogue) and self.idle:
+            requests: list[Request] = [StrategiesRequest(), WarmRequest(**self.engine_options())]
+            self._start("Starting", Job(lambda _: requests), show, hidden=True)
 
     def _start(
-        self, title: str, job: Job, done: Callable[[list[Any]], None], hidden: bool
+        self,
+        title: str,
+        job: Job,
+        done: Callable[[list[Any]], None],
+        hidden: bool,
+        apart: bool = False,
     ) -> EngineTask:
         def finish(task: EngineTask) -> None:
             self._tasks.discard(task)
@@ -173,8 +191,11 @@ class Session(QObject):
                 self.said.emit("Cancelled.", Qgis.MessageLevel.Info)
             if not task.results and not hidden:
                 self._refresh()  # the engine may have ended just after it saved a step
+            elif not (hidden or self._catalogue):
+                self._warm()
 
-        task = EngineTask(f"Landlore: {title}", self.engine, self.model, job, finish, hidden)
+        engine = Engine(self.settings.python) if apart else self.engine
+        task = EngineTask(f"Landlore: {title}", engine, self.model, job, finish, hidden, apart)
         task.heard.connect(self._hear)
         self._tasks.add(task)
         QgsApplication.taskManager().addTask(task)

@@ -7,9 +7,11 @@ import environment
 from environment import ROOT
 from package import stage
 
+IN_PARALLEL = ["--numprocesses", "2", "--dist", "loadfile"]
+
 
 def main() -> int:
-    commands = [["pytest", *sys.argv[1:]]]
+    commands = [["pytest", *(sys.argv[1:] or IN_PARALLEL)]]
     # mypy needs the folders under their import names, as the plugin's zip has them.
     plugin = stage(ROOT / "build" / "mypy")
     if not sys.argv[1:]:

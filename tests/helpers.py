@@ -14,6 +14,12 @@ from landlore.progress import Reporter
 from landlore.requests import AddRequest
 from landscapes import Landscape, generate, write_raster
 
+# Settings under which a network trains for a moment.
+BRIEF = {
+    "segment": {"epochs": 1, "steps": 2, "batch": 4, "crop": 32},
+    "scene": {"epochs": 1, "steps": 8, "batch": 6, "first_batch": 6, "side": 32},
+}
+
 
 @dataclass
 class Site:

@@ -57,8 +57,8 @@ def contenders_of(
         found.append(Contender(run, strategy, settings, key))
     known = {name for own in STRATEGIES[plan.task].values() for name in own.defaults(preset)}
     known.update(*(contender.settings for contender in found))
-    for settings in (plan.settings, overrides, *(dataset.settings for dataset in plan.domains)):
-        for name in settings.keys() - known:
+    for given in (plan.settings, overrides, *(dataset.settings for dataset in plan.domains)):
+        for name in given.keys() - known:
             raise InputError(f"No strategy has a setting '{name}'. See 'landlore strategies'.")
     return found
 

@@ -29,7 +29,7 @@ def is_pattern(path: object) -> bool:
 
 def scenes_by_class(root: Path, pattern: str) -> list[list[Member]]:
     """A scene's class is the name of its folder."""
-    classes = defaultdict(list)
+    classes: dict[str, list[Member]] = defaultdict(list)
     for path in _matches(root, pattern if is_pattern(pattern) else f"{pattern}/*/*"):
         own = classes[path.parent.name]
         own.append({f"images/{path.parent.name}/{len(own)}": path})
@@ -59,7 +59,8 @@ def divide(groups: list[list[Member]], shares: Shares) -> dict[str, list[Member]
     wanted = {name: share for name in SAMPLES if (share := getattr(shares, name))}
     if sum(wanted.values()) > 1 + 1e-9:
         raise InputError(f"The shares of a split add up to more than 1: {wanted}.")
-    rng, samples = np.random.default_rng(shares.seed), defaultdict(list)
+    rng = np.random.default_rng(shares.seed)
+    samples: dict[str, list[Member]] = {name: [] for name in wanted}
     for members in groups:
         counts = [max(1, int(share * len(members) + 1e-9)) for share in wanted.values()]
         counts[0] -= max(0, min(counts[0] - 1, sum(counts) - len(members)))

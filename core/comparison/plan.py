@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import pydantic
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from ..data.sources import as_paths
 from ..errors import InputError
 from ..manifest import Record
 from ..names import name_key
@@ -84,9 +85,13 @@ class Plan(Record):
 
 def read_plan(path: Path) -> Plan:
     content = _read_toml(path)
-    for key in ("domains", "runs"):  # several plans can share a file of these
-        if isinstance(shared := content.get(key), str):
-            content[key] = _read_toml(path.parent / shared).get(key)
+    for key in ("domains", "runs"):  # each may name other files, to take theirs
+        files = content.get(key)
+        if isinstance(files, str) or (
+            isinstance(files, list) and all(isinstance(f, str) for f in files)
+        ):
+            entries = [e for f in as_paths(files) for e in _read_toml(path.parent / f).get(key, [])]
+            content[key] = [e for index, e in enumerate(entries) if e not in entries[:index]]
     try:
         plan = Plan.model_validate(content)
     except pydantic.ValidationError as error:

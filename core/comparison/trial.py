@@ -99,7 +99,7 @@ class Trial:
             device=self.on.device,
             backbone=self.on.backbone,
         )
-        if add(store, request, reporter)["device"] is None:
+        if add(store, request, reporter, trial=True)["device"] is None:
             raise InputError(f"'{step.name}' has no labels that an earlier step did not have.")
         edit(store, _forget_undoing)
 

@@ -179,6 +179,7 @@ def report_of(manifest: Manifest) -> Report:
         settings=manifest.settings,
         trains=manifest.trains,
         can_explain=manifest.explains,
+        can_extend=manifest.extendable,
         can_undo=bool(manifest.steps and manifest.steps[-1].undo),
         can_remove=manifest.removable,
         domains=domains,

@@ -10,14 +10,16 @@ from ..progress import Reporter
 from ..requests import AddRequest, RetrainRequest
 from ..results import AddResult, Estimate
 from ..store import Store
+from ..tables import CANNOT_EXTEND
 from .edits import check_removable
 from .step import LearningStep
 
 
-def add(store: Store, request: AddRequest, reporter: Reporter) -> AddResult:
+def add(store: Store, request: AddRequest, reporter: Reporter, trial: bool = False) -> AddResult:
+    """A `trial` may extend under any strategy: it is there to measure the harm."""
     with store.writing():
         try:
-            return _addition(store, request, reporter).learn()
+            return _addition(store, request, reporter, trial).learn()
         except NothingNew:
             return _unchanged(store, request, reporter)
 
@@ -56,10 +58,14 @@ def retrain(store: Store, request: RetrainRequest, reporter: Reporter) -> AddRes
             return _unchanged(store, again, reporter)
 
 
-def _addition(store: Store, request: AddRequest, reporter: Reporter) -> LearningStep:
+def _addition(
+    store: Store, request: AddRequest, reporter: Reporter, trial: bool = False
+) -> LearningStep:
     manifest = store.read() if store.exists() else None
     if manifest and not manifest.domains:  # an emptied model starts afresh
         request, manifest = replace(request, task=request.task or manifest.task), None
+    if manifest and request.extend and not (manifest.extendable or trial):
+        raise InputError(CANNOT_EXTEND)
     return LearningStep(store, manifest, request, _extended(manifest, request), None, reporter)
 
 

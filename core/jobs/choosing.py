@@ -65,6 +65,7 @@ def settle(manifest: Manifest, request: AddRequest, reporter: Reporter) -> None:
         manifest.settings = strategy.revised(manifest.settings, settings_in(request.set), first)
     except InputError as error:
         raise InputError(f"For '{manifest.strategy}': {error}") from error
+    manifest.extendable = strategy.extends(manifest.settings)
     given = {
         "unlabelled": request.unlabelled,
         "validation": request.validation_image or request.validation_labels,

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 EPSILON = 1e-3
+FIRST_GAIN = 0.1  # blocks that start near the identity learn several times faster
 STEM_WIDTH = 16
 ENCODER_STRIDE = 8
 # The trunk's stages: a halving to this width, then blocks with these dilations and this dropout.
@@ -55,6 +56,7 @@ class BlockNorms(nn.Module):
         super().__init__()
         self.first, self.second = Adapted(width, adapters), Adapted(width, adapters)
         self.dropout = nn.Dropout2d(dropout)
+        nn.init.constant_(self.second.norm.weight, FIRST_GAIN)
 
 
 class Block(nn.Module):

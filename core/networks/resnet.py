@@ -27,8 +27,9 @@ class SceneNetwork(nn.Module):
 
     def __init__(self, architecture: str, classes: Sequence[int]) -> None:
         super().__init__()
-        self.body: Any = timm.create_model(architecture, features_only=True, out_indices=STAGES)
-        self.width: int = self.body.feature_info.channels()[-1]
+        body: Any = timm.create_model(architecture, features_only=True, out_indices=STAGES)
+        self.body = body
+        self.width: int = body.feature_info.channels()[-1]
         self.projection = nn.Sequential()
         for inputs, outputs in pairwise((self.width, *PROJECTION_HIDDEN)):
             self.projection.extend([nn.Linear(inputs, outputs), nn.ReLU()])

@@ -26,7 +26,6 @@ BY_HAND = (
 )
 # The networks that scene strategies start from, with their revisions on the hub.
 SCENE_NETWORKS = {
-    "resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
     "wide_resnet50_2.tv_in1k": "343c5fa59ca8a131e0cdf42144a641b36a0387c2",
 }

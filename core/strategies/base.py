@@ -65,6 +65,11 @@ class Strategy(ABC):
         """Which of a lesson's extras it reads: "unlabelled" and "validation"."""
         return set()
 
+    @classmethod
+    def extends(cls, settings: Values) -> bool:
+        """Whether a domain can take more labels without losing what its earlier ones taught."""
+        return True
+
     @abstractmethod
     def learn(self, state: State, lesson: Lesson, reporter: Reporter) -> Learnt: ...
 

@@ -33,6 +33,11 @@ class Line(NamedTuple):
     joined: bool = True  # otherwise its points are rings
 
 
+def pen_of(index: int, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+    turn, hue = divmod(index, len(COLOURS))
+    return QPen(QColor(COLOURS[hue]).darker(100 + 45 * (turn % 3)), 2, style)
+
+
 class Chart(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -45,21 +50,20 @@ class Chart(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def show_report(self, report: Report) -> None:
-        self._steps = [f"After step {step['step']}: {step_title(step)}" for step in report["steps"]]
-        self._y_title = f"Score ({metric(report['task'])}, %)"
-        self.lines = []
+        lines = []
         for index, domain in enumerate(report["domains"]):
-            turn, hue = divmod(index, len(COLOURS))
-            colour = QColor(COLOURS[hue]).darker(100 + 45 * (turn % 3))
-            self.lines.append(Line(domain["name"], domain["history"], QPen(colour, 2)))
+            lines.append(Line(domain["name"], domain["history"], pen_of(index)))
             if differs_if_automatic(domain):
-                dashed = QPen(colour, 2, Qt.PenStyle.DotLine)
-                self.lines.append(Line(f"{domain['name']}, automatic", domain["automatic"], dashed))
+                dotted = pen_of(index, Qt.PenStyle.DotLine)
+                lines.append(Line(f"{domain['name']}, automatic", domain["automatic"], dotted))
         before = [step["before"] for step in report["steps"]]
         if any(score is not None for score in before):
-            self.lines.append(
-                Line("before learning", before, QPen(QColor(COLOURS[-1]), 2), joined=False)
-            )
+            lines.append(Line("before learning", before, pen_of(len(COLOURS) - 1), joined=False))
+        self.show_lines(lines, [step_title(step) for step in report["steps"]], report["task"])
+
+    def show_lines(self, lines: list[Line], steps: Sequence[str], task: str) -> None:
+        self.lines, self._y_title = lines, f"Score ({metric(task)}, %)"
+        self._steps = [f"After step {number}: {title}" for number, title in enumerate(steps, 1)]
         self._hovered = None
         self.setFixedHeight(self._height_for(self.width()))
         self.update()

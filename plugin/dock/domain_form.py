@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.gui import QgsFieldComboBox, QgsFileWidget, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
 from .. import settings
 from ..bundled.landlore import requests, tables
-from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.names import name_key
 from ..bundled.landlore.results import DomainReport
 from ..engine.task import Job
 from ..layers.handover import Handover
-from ..layers.labels import VectorInput, class_names_in, likely_class_field, value_map_names
-from ..layers.rasters import RasterInput, chosen_colour_bands, palette_names, shared_name
+from ..layers.labels import class_names_in, likely_class_field
+from ..layers.lessons import Inputs, layer_inputs
+from ..layers.rasters import chosen_colour_bands, palette_names, shared_name
 from ..session import Session
 from .imagery_picker import ImageryPicker, hide_unusable_rasters
 from .same_classes import SameClasses
-from .widgets import advanced_box, folder_picker, form, note, number, show_rows, shrinkable
+from .strategy_picker import StrategyPicker
+from .widgets import advanced_box, ask, folder_picker, form, note, number, show_rows, shrinkable
 
 NO_IMAGERY = "Add a raster file to the project first."
 NO_LABELS = "Add labels to the project: polygons, lines or points with a class field, or a raster."
@@ -34,7 +34,7 @@ PIXELS, CHIPS, FOLDERS = (
     "Scene labels, from class folders",
 )
 
-Inputs = Callable[[Handover], "dict[str, Any]"]
+TRAINING_NOTE = "You can cancel at any time, and carry on from the last epoch by adding it again."
 
 
 class DomainForm(QWidget):
@@ -98,9 +98,10 @@ class DomainForm(QWidget):
             *(("Scene size", self.chip), ("Name", self.name)),
         ):
             self._fields.addRow(label, widget)
-        advanced = advanced_box()
+        self.advanced = advanced = advanced_box()
         advanced.layout().addRow("Hold-out", self.holdout)
         advanced.layout().addRow("Class names", self.class_names)
+        self.strategy = StrategyPicker(self._session, advanced.layout())
         advanced.setCollapsed(True)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, self.fontMetrics().height() // 2, 0, 0)
@@ -156,6 +157,7 @@ class DomainForm(QWidget):
         elif target is not None:
             title, button = f"Retrain part {self._part} of {target['name']}", "Retrain"
         self.title.setText(title)
+        self.strategy.offer(_task_of(kind))
         self.add.setText(button)
         self.back.setVisible(target is not None)
         self.hint.setText(self._lacking())
@@ -179,13 +181,13 @@ class DomainForm(QWidget):
         return next(name for name in choices if name_key(name) not in taken)
 
     def _choices(self) -> dict[str, Any]:
-        labels = self.labels.currentLayer()
+        labels, kind = self.labels.currentLayer(), self.kind.currentText()
         return {
-            "kind": self.kind.currentText(),
+            "kind": kind,
             "folder": self.folder.filePath(),
             "imagery": [layer.id() for layer in self.imagery.layers()],
             "stack": self.imagery.stack,
-            "labels": labels.id() if labels is not None else "",
+            "labels": labels.id() if labels is not None and kind != FOLDERS else "",
             "field": self.field.currentField(),
         }
 
@@ -198,25 +200,12 @@ class DomainForm(QWidget):
             self.field.setField(choices["field"])
 
     def _inputs(self) -> Inputs:
-        """Take what the engine needs from the layers now, to hand it over in the background."""
-        classes, folder = self.class_names.filePath() or None, self.folder.filePath()
+        classes, folder = self.class_names.filePath(), self.folder.filePath()
+        named = {"classes": classes} if classes else {}
         if self.kind.currentText() == FOLDERS:
-            return lambda _: {"image": folder, "classes": classes}
-        layers, stack = self.imagery.layers(), self.imagery.stack
-        images = [RasterInput.of(layer) for layer in layers]
-        source, field = self.labels.currentLayer(), self.field.currentField()
-        if source in layers:
-            raise InputError(f"'{source.name()}' is both imagery and labels. Choose other labels.")
-        raster = isinstance(source, QgsRasterLayer)
-        labels = RasterInput.of(source) if raster else VectorInput(source, field)
-        names = palette_names(source) if raster else value_map_names(source, field)
-        return lambda handover: {
-            "image": [image.hand_over(handover) for image in images],
-            "labels": labels.hand_over(handover),
-            "field": None if raster else field,
-            "classes": classes or names,
-            "stack": stack,
-        }
+            return lambda _: {"image": folder, **named}
+        layers = layer_inputs(self._choices())
+        return lambda handover: layers(handover) | named
 
     def _learn(self) -> None:
         kind, part, inputs, choices = (
@@ -234,12 +223,13 @@ class DomainForm(QWidget):
         if part is None:
             one_layer = kind != FOLDERS and not self.imagery.stack
             options |= {
-                "task": "segment" if kind == PIXELS else "scene",
+                "task": _task_of(kind),
                 "extend": self._target is not None,
                 "chip": self.chip.value() if kind == CHIPS else None,
                 "rgb": chosen_colour_bands(self.imagery.layers()[0]) if one_layer else None,
                 "holdout": self.holdout.value() / 100,
                 "same": self.same.pairs(),
+                **self.strategy.options(),
             }
 
         def request(handover: Handover) -> list[requests.Request]:
@@ -257,7 +247,23 @@ class DomainForm(QWidget):
                 self._session.said.emit(_success(domain), Qgis.MessageLevel.Success)
                 self.learnt.emit(choices["imagery"], choices["stack"])
 
-        self._session.run(f"learning {name}", Job(request), done)
+        def learn() -> None:
+            self._session.run(f"learning {name}", Job(request), done, apart=trains)
+
+        def estimate(handover: Handover) -> list[requests.Request]:
+            return [requests.EstimateRequest(name, **inputs(handover), **options)]
+
+        def offer(results: list[Any]) -> None:
+            ask(self, f"{tables.expected_time(results[0])}\n\n{TRAINING_NOTE}", "Train", learn)
+
+        if trains := self.strategy.trains:
+            self._session.run("timing the training", Job(estimate), offer)
+        else:
+            learn()
+
+
+def _task_of(kind: str) -> str:
+    return "segment" if kind == PIXELS else "scene"
 
 
 def _success(domain: DomainReport) -> str:

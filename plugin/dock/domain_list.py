@@ -29,6 +29,7 @@ WELCOME = (
     "this one's files."
 )
 FOLDED = f"{tables.OUT_OF_FOLD} Too few labelled areas to hold some out; see the Forgetting tab."
+EXTEND = "Add labels, imagery or classes to the selected domain"
 CANNOT_UNLEARN = "This model's strategy cannot unlearn; undo the step instead."
 CANNOT_UNDO = "A removal is final, and so is all that came before a removal or an export."
 
@@ -43,7 +44,6 @@ class DomainList(QWidget):
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.extend, self.change, self.undo = map(QPushButton, ("Extend", "Change", "Undo step"))
-        self.extend.setToolTip("Add labels, imagery or classes to the selected domain")
         self.menu = QMenu(self)
         self.menu.setToolTipsVisible(True)
         self.change.setMenu(self.menu)
@@ -88,7 +88,9 @@ class DomainList(QWidget):
 
     def _update(self) -> None:
         report, domain, ready = self._session.report, self._domain(), self._session.can_run
-        self.extend.setEnabled(ready and domain is not None)
+        extends = report is None or report["can_extend"]
+        self.extend.setEnabled(ready and domain is not None and extends)
+        self.extend.setToolTip(tooltip(EXTEND if extends else tables.CANNOT_EXTEND))
         self.change.setEnabled(ready and domain is not None)
         self.undo.setEnabled(ready and report is not None and report["can_undo"])
         self.menu.clear()

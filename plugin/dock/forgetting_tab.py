@@ -17,6 +17,7 @@ from qgis.PyQt.QtWidgets import (
 from ..bundled.landlore import tables
 from ..session import Session
 from .chart import Chart
+from .comparison import ComparisonPanel
 from .confusion import ConfusionView
 from .scene_confusion import SceneConfusion
 from .widgets import TableView, note, shrinkable, swatch, tooltip
@@ -55,6 +56,7 @@ class ForgettingTab(QWidget):
         self.export = QPushButton("Export chart…")
         self.steps, self.classes, self.confusion = TableView(), TableView(), ConfusionView()
         self.scenes, self._about_confusion = SceneConfusion(session), note(CONFUSION)
+        self.comparison = ComparisonPanel(session)
         self.domain, self.basis = shrinkable(QComboBox()), note()
 
         below_chart, choice = QHBoxLayout(), QHBoxLayout()
@@ -66,6 +68,7 @@ class ForgettingTab(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         for part in (
             *(self.verdict, self.chart, self.reading, below_chart, self.steps, note(STEPS)),
+            self.comparison,
             *(choice, self.basis, self.classes),
             *(
                 note("What is mistaken for what", bold=True),

@@ -7,6 +7,7 @@ from qgis.PyQt.QtWidgets import QGridLayout, QProgressBar, QPushButton, QWidget
 from ..bundled.landlore.results import Event
 from ..bundled.landlore.tables import progress_line
 from ..session import Session
+from .loss_curve import LossCurve
 from .widgets import note
 
 
@@ -15,11 +16,13 @@ class JobBar(QWidget):
         super().__init__()
         self._session = session
         self.text, self.bar, self.cancel = note(), QProgressBar(), QPushButton("Cancel")
+        self.curve = LossCurve()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.addWidget(self.text, 0, 0, 1, 2)
-        grid.addWidget(self.bar, 1, 0)
-        grid.addWidget(self.cancel, 1, 1)
+        grid.addWidget(self.curve, 0, 0, 1, 2)
+        grid.addWidget(self.text, 1, 0, 1, 2)
+        grid.addWidget(self.bar, 2, 0)
+        grid.addWidget(self.cancel, 2, 1)
         self.cancel.clicked.connect(self._cancel)
         session.progressed.connect(self._show_progress)
         session.state_changed.connect(self._show_state)
@@ -31,12 +34,15 @@ class JobBar(QWidget):
         if not running:
             self.text.setText("Starting")
             self.bar.setValue(0)
+            self.curve.clear()
             self.cancel.setEnabled(True)
 
     def _show_progress(self, event: Event) -> None:
         if self.cancel.isEnabled():
             self.text.setText(progress_line(event))
             self.bar.setValue(round(100 * event["fraction"]))
+            if "losses" in event:
+                self.curve.extend(event)
 
     def _cancel(self) -> None:
         self.text.setText("Cancelling")

@@ -5,19 +5,21 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qgis.core import Qgis
+from qgis.core import Qgis, QgsPointXY
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from ..bundled.landlore.errors import InputError
-from ..bundled.landlore.requests import PredictRequest
+from ..bundled.landlore.requests import ExplainRequest, PredictRequest
 from ..engine.task import Job
 from ..layers.grids import add_grid_layer, add_table_layer
 from ..layers.handover import Handover
+from ..layers.heat import add_heat_layer
 from ..layers.maps import add_map_layer, new_map_path, visible_bounds
 from ..layers.rasters import RasterInput, shared_name
 from ..session import Session
+from .explain_button import ExplainButton
 from .imagery_picker import ImageryPicker
 from .widgets import advanced_box, folder_picker, form, note, show_rows, shrinkable
 
@@ -46,6 +48,9 @@ class MapTab(QWidget):
         self.domain, self.area = shrinkable(QComboBox()), shrinkable(QComboBox())
         self.folder.lineEdit().setPlaceholderText("Beside the model")
         self.start, self.hint = QPushButton(), note()
+        self.explain = ExplainButton(
+            canvas, lambda point: session.reporting(lambda: self._explain(point))()
+        )
 
         self._fields = form()
         self._fields.addRow("Raster", self.raster)
@@ -57,7 +62,7 @@ class MapTab(QWidget):
         advanced.setCollapsed(True)
         column = QVBoxLayout(self)
         column.addLayout(self._fields)
-        for widget in (advanced, self.start, self.hint):
+        for widget in (advanced, self.start, self.explain, self.hint):
             column.addWidget(widget)
         column.addStretch()
 
@@ -99,10 +104,32 @@ class MapTab(QWidget):
         self.hint.setText(lacking or ("" if area == FOLDER else READY))
         self.start.setText(f"{'Label' if self._scenes else 'Segment'} {OBJECTS[area]}")
         self.start.setEnabled(self._session.can_run and not lacking)
+        self.explain.follow(self._session.report, self.start.isEnabled() and area != FOLDER)
+
+    @property
+    def _results_folder(self) -> Path:
+        return Path(self.folder.filePath() or self._session.maps_folder)
+
+    def _options(self) -> dict[str, Any]:
+        return {"domain": self.domain.currentData(), **self._session.engine_options()}
+
+    def _explain(self, point: QgsPointXY) -> None:
+        layers, view, stack = self.raster.layers(), self._canvas.mapSettings(), self.raster.stack
+        under = [la for la in layers if la.extent().contains(view.mapToLayerCoordinates(la, point))]
+        if not under:
+            raise InputError(f"That place is not on '{layers[0].name()}'. Click on the imagery.")
+        files = [RasterInput.of(layer) for layer in (layers if stack else under[:1])]
+        at = view.mapToLayerCoordinates(layers[0] if stack else under[0], point)
+        output = new_map_path(self._results_folder, f"{under[0].name()} heat", ".tif")
+        options = {"at": [at.x(), at.y()], "stack": stack, **self._options()}
+
+        def request(handover: Handover) -> list[ExplainRequest]:
+            return [ExplainRequest([file.hand_over(handover) for file in files], output, **options)]
+
+        self._session.run("explaining", Job(request), lambda results: add_heat_layer(results[0]))
 
     def _start(self) -> None:
-        folder = Path(self.folder.filePath() or self._session.maps_folder)
-        options = {"domain": self.domain.currentData(), **self._session.engine_options()}
+        folder, options = self._results_folder, self._options()
         if self.area.currentText() == FOLDER:
             images = Path(self.images.filePath())
             request = PredictRequest(images, new_map_path(folder, images.name, ".csv"), **options)

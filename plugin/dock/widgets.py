@@ -99,6 +99,21 @@ def confirm(parent: QWidget, question: str) -> bool:
     return answer == buttons.Yes
 
 
+def ask(parent: QWidget, question: str, action: str, accepted: Callable[[], None]) -> None:
+    """Unlike `confirm`, it returns at once, so a task that has just ended may call it."""
+    buttons = QMessageBox.StandardButton
+    box = QMessageBox(
+        QMessageBox.Icon.Question,
+        "Landlore",
+        tooltip(question),
+        buttons.Ok | buttons.Cancel,
+        parent,
+    )
+    box.button(buttons.Ok).setText(action)
+    box.button(buttons.Ok).clicked.connect(lambda: accepted())
+    show_dialog(box)
+
+
 def advanced_box() -> QgsCollapsibleGroupBoxBasic:
     box = QgsCollapsibleGroupBoxBasic("Advanced")
     form(box)

@@ -44,6 +44,7 @@ class EngineTask(QgsTask):
         job: Job,
         finish: Callable[[EngineTask], None],
         hidden: bool,
+        owns_engine: bool,
     ) -> None:
         flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Silent
         if hidden:
@@ -52,7 +53,8 @@ class EngineTask(QgsTask):
         self.results: list[Any] = []
         self.error: str | None = None
         self.abandoned = False  # nobody wants its outcome any more
-        self._engine, self._model, self._job, self._finish = engine, model, job, finish
+        self.engine, self._owns_engine = engine, owns_engine
+        self._model, self._job, self._finish = model, job, finish
 
     def run(self) -> bool:
         handover = Handover(Path(), self.isCanceled)
@@ -67,6 +69,9 @@ class EngineTask(QgsTask):
         except Exception as error:  # one that left `run` would take QGIS down
             log(traceback.format_exc())
             self.error = f"Landlore failed: {type(error).__name__}: {error}"
+        finally:
+            if self._owns_engine:
+                self.engine.close()
         return self.error is None
 
     def finished(self, result: bool) -> None:
@@ -84,7 +89,7 @@ class EngineTask(QgsTask):
             self.heard.emit(event)
 
         for request in requests:
-            self.results.append(self._engine.call(self._model, request, hear, self.isCanceled))
+            self.results.append(self.engine.call(self._model, request, hear, self.isCanceled))
 
 
 def _for_analyst(message: str, handover: Handover) -> str:

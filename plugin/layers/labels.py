@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
@@ -42,6 +43,11 @@ class VectorInput:
         self._context = QgsProject.instance().transformContext()
 
     def hand_over(self, handover: Handover) -> str:
+        # Undated, so that the same labels give the same file and a comparison can carry on.
+        with gdal.config_option("OGR_CURRENT_DATE", "2000-01-01T00:00:00.000Z"):
+            return self._write(handover)
+
+    def _write(self, handover: Handover) -> str:
         path = handover.new_file("labels.gpkg", self._name)
         fields = QgsFields()
         fields.append(QgsField(self._field, QMetaType.Type.QString))

@@ -27,6 +27,11 @@ def test_the_published_backward_transfer():
     assert 100 * metrics.backward_transfer(DILRS) == pytest.approx(6.03)
 
 
+def test_the_published_delta_m():
+    single_task = [0.6190, 0.6332, 0.6226, 0.4312, 0.5467]
+    assert 100 * metrics.delta_m(DILRS[-1], single_task) == pytest.approx(-5.4605, abs=1e-4)
+
+
 def test_the_published_forgetting():
     assert metrics.mean(CCLNET[1]) == pytest.approx(81.45)
     assert metrics.mean(CCLNET[2]) == pytest.approx(76.7267, abs=1e-4)

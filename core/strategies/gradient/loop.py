@@ -146,8 +146,8 @@ class Loop(Generic[B]):
         restore(self._changing(), saved)
         moments: dict[int, dict[str, Tensor]] = {}
         for key, values in _from_under("adam", saved).items():
-            index, name = key.split()
-            moments.setdefault(int(index), {})[name] = torch.tensor(values)
+            number, name = key.split()
+            moments.setdefault(int(number), {})[name] = torch.tensor(values)
         weights = [w for group in self._optimiser.param_groups for w in group["params"]]
         for index, own in moments.items():
             for name in own.keys() - {"step"}:  # the fused update needs each weight's own layout

@@ -75,7 +75,7 @@ class PixelCourse(Course[list[Crops]]):
             if (part := state.get(channels_part(domain)))
         }
         self.channels = {**self.known, self.domain.id: self._own_channels()}
-        self.old_domains = [d for d in model.domains if d.id in self.known and d is not self.domain]
+        self.old_domains = [d for d in model.domains if d.id in self.known]
 
         self.network = self._assemble(state)
         self.new_pieces = [name for name in self.network if name not in state]
@@ -98,7 +98,9 @@ class PixelCourse(Course[list[Crops]]):
             piece.train(name in self.trained).requires_grad_(name in self.trained)
 
     def groups(self) -> list[dict[str, Any]]:
-        others = {name for domain in self.old_domains for name in self.paths[domain.id]}
+        others = {
+            name for d in self.old_domains if d is not self.domain for name in self.paths[d.id]
+        }
         rate, slow = self.settings.rate, self.settings.shared_rate
         return [
             {

@@ -31,8 +31,8 @@ PAPER: Values = {
 }
 QUICK: Values = {
     **PAPER,
-    **{"network": "resnet18.tv_in1k", "side": 96, "jitter": 0.1},
-    **{"epochs": 5, "steps": 20, "first_batch": 16, "rate": 2e-4, "head_rate": 3e-3},
+    **{"network": "resnet18.tv_in1k", "side": 112, "jitter": 0.1},
+    **{"epochs": 5, "steps": 12, "first_batch": 16, "rate": 3e-4, "head_rate": 3e-3},
     "rate_power": 0.9,
 }
 

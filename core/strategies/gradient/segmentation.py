@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
@@ -32,12 +31,16 @@ PAPER: Values = {
 }
 QUICK: Values = {
     **PAPER,
-    **{"epochs": 10, "steps": 30, "batch": 8, "rate": 2e-3, "crop": 64, "shrink": 2, "turn": True},
+    **{"epochs": 10, "steps": 25, "batch": 16, "rate": 3e-3, "crop": 32, "shrink": 2, "turn": True},
 }
 
 
 class Segmentation(GradientStrategy[PixelCourse, list[Crops]], SegmentStrategy):
     presets: ClassVar = {"paper": PAPER, "quick": QUICK}
+
+    @classmethod
+    def extends(cls, settings: Values) -> bool:
+        return bool(settings.get("replay"))
 
     @property
     def layout(self) -> Layout:
@@ -54,8 +57,6 @@ class Segmentation(GradientStrategy[PixelCourse, list[Crops]], SegmentStrategy):
         for crops in replayed:
             earlier = course.network(course.paths[crops.domain.id], crops.inputs)
             yield "replay", self.settings.task_weight * course.task_loss(earlier, crops)
-        if own.domain.id in course.known and not replayed:
-            yield "unlabelled", self._keep_unlabelled(course, own, logits)
         yield from self._distil(course, own, features, logits)
 
     def parts_behind(self, domain: Domain) -> list[str]:
@@ -90,13 +91,6 @@ class Segmentation(GradientStrategy[PixelCourse, list[Crops]], SegmentStrategy):
             restore(network[name].state_dict(), saved)
         return self.device.holding(network).eval(), path
 
-    def _keep_unlabelled(self, course: PixelCourse, crops: Crops, logits: Tensor) -> Tensor:
-        """An extension may label a single class. Elsewhere, the map before it stands as labels."""
-        known = course.known[crops.domain.id]
-        before = course.teacher(course.path, crops.inputs)[:, known].argmax(1)
-        target = torch.where(crops.target == UNLABELLED, before, UNLABELLED)
-        return self.settings.task_weight * course.task_loss(logits, crops._replace(target=target))
-
     def _distil(self, course: PixelCourse, crops: Crops, features: Tensor, logits: Tensor) -> Terms:
         """Student against teacher on each earlier path; pieces that paths share run once."""
         settings, student, teacher = self.settings, course.network, course.teacher
@@ -121,6 +115,7 @@ class Segmentation(GradientStrategy[PixelCourse, list[Crops]], SegmentStrategy):
                     yield "outputs", weight * losses.distillation(new, then, settings.temperature)
                 if weight := settings.class_weight:
                     shared = looked_up(crops.target, self._shared_classes(crops.domain, old))
+                    shared[shared >= seen] = UNLABELLED  # classes that an extension brings
                     yield "classes", weight * losses.class_distillation(new, then, shared)
 
     def _shared_classes(self, new: Domain, old: Domain) -> list[int | None]:

@@ -48,7 +48,7 @@ class Settings(pydantic.BaseModel):
     feature_weight: NonNegativeFloat = 0
 
     # Scenes
-    network: Literal[*SCENE_NETWORKS] | None = None  # type: ignore[valid-type]
+    network: Annotated[str, Field(pattern=f"^({'|'.join(SCENE_NETWORKS)})$")] = ""
     side: Annotated[int, Field(ge=32, le=512)] = 256
     first_batch: Batch | None = None
     head_rate: PositiveFloat | None = None

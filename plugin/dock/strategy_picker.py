@@ -1,0 +1,124 @@
+"""Choosing how a new model learns, and the settings of its next step."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit
+
+from ..bundled.landlore import tables
+from ..bundled.landlore.requests import PRESETS, Setting, settings_in
+from ..bundled.landlore.results import StrategyInfo
+from ..session import Session
+from .widgets import folder_picker, note, show_rows, shrinkable, tooltip
+
+PRESET_HELP = (
+    "quick learns a domain in minutes on a laptop. paper has the published values, and needs a "
+    "GPU. Automatic chooses by the device."
+)
+FIXED = "A model keeps its strategy. Click New to start one with another."
+
+
+def preset_box() -> QComboBox:
+    box = shrinkable(QComboBox())
+    box.addItem("Automatic")
+    for preset in PRESETS:
+        box.addItem(preset, preset)
+    box.setToolTip(tooltip(PRESET_HELP))
+    return box
+
+
+def settings_box() -> QLineEdit:
+    box = QLineEdit()
+    box.setPlaceholderText("Such as epochs=20 rate=0.001")
+    return box
+
+
+def typed_settings(box: QLineEdit) -> dict[str, Setting]:
+    """Pairs are parted by spaces, commas or semicolons; a comma in a number is not one of those."""
+    pairs = re.split(r"[\s;]+|,(?!\d)", re.sub(r"\s*=\s*", "=", box.text()))
+    return settings_in([pair for pair in pairs if pair])
+
+
+class StrategyPicker:
+    """Rows of a form."""
+
+    def __init__(self, session: Session, rows: QFormLayout) -> None:
+        self._session, self._rows, self._task = session, rows, ""
+        self.strategy, self.summary, self.preset = shrinkable(QComboBox()), note(), preset_box()
+        self.replay, self.changes = QCheckBox("Keep the training images"), settings_box()
+        self.unlabelled = folder_picker()
+        self.unlabelled.setToolTip("A folder of scenes without labels, to learn from as well")
+        self.unlabelled.lineEdit().setPlaceholderText("The raster's unlabelled parts")
+        rows.addRow("Strategy", self.strategy)
+        rows.addRow(self.summary)
+        for label, widget in (
+            *(("Preset", self.preset), ("Replay", self.replay)),
+            *(("Settings", self.changes), ("Unlabelled", self.unlabelled)),
+        ):
+            rows.addRow(label, widget)
+        self.strategy.currentIndexChanged.connect(self._follow_strategy)
+        self.preset.currentIndexChanged.connect(self._update)
+        self.replay.toggled.connect(self._update)
+        self._update()
+
+    @property
+    def trains(self) -> bool:
+        report, chosen = self._session.report, self._chosen()
+        return report["trains"] if report else bool(chosen and chosen["trains"])
+
+    def offer(self, task: str) -> None:
+        report = self._session.report
+        names = (
+            [report["strategy"]] if report else [s["name"] for s in self._session.strategies(task)]
+        )
+        listed = [self.strategy.itemText(index) for index in range(self.strategy.count())]
+        if (task, names) != (self._task, listed):
+            self._task = task
+            self.strategy.clear()
+            self.strategy.addItems(names)
+        self._update()
+
+    def options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {"strategy": self.strategy.currentText() or None}
+        if self.trains:
+            options["set"] = typed_settings(self.changes)
+            if self._session.report is None:
+                options["preset"] = self.preset.currentData()
+            if self._offers_replay():
+                options["set"].setdefault("replay", self.replay.isChecked())
+            if self._settings().get("contrast_weight"):
+                options["unlabelled"] = self.unlabelled.filePath() or None
+        return options
+
+    def _chosen(self) -> StrategyInfo | None:
+        known = self._session.strategies(self._task)
+        return next((own for own in known if own["name"] == self.strategy.currentText()), None)
+
+    def _settings(self) -> dict[str, Any]:
+        report, chosen = self._session.report, self._chosen()
+        if report is not None:
+            return report["settings"]
+        return chosen["settings"][self.preset.currentData() or PRESETS[0]] if chosen else {}
+
+    def _offers_replay(self) -> bool:
+        return self._session.report is None and "replay" in self._settings()
+
+    def _follow_strategy(self) -> None:
+        self.changes.clear()
+        self.replay.setChecked(bool(self._settings().get("replay")))
+        self._update()
+
+    def _update(self) -> None:
+        new, chosen, settings = self._session.report is None, self._chosen(), self._settings()
+        keeps = self.replay.isChecked() if self._offers_replay() else settings.get("replay")
+        summary = chosen["summary"] if chosen else ""
+        self.summary.setText(f"{summary} {tables.KEEPS_IMAGES}" if keeps else summary)
+        self.strategy.setEnabled(new)
+        self.strategy.setToolTip("" if new else FIXED)
+        self.changes.setToolTip(tooltip("\n".join(f"{k}={v}" for k, v in settings.items())))
+        show_rows(self._rows, [self.preset], new and self.trains)
+        show_rows(self._rows, [self.replay], self._offers_replay())
+        show_rows(self._rows, [self.changes], self.trains)
+        show_rows(self._rows, [self.unlabelled], bool(settings.get("contrast_weight")))
