@@ -55,6 +55,8 @@ def contenders_of(
             raise InputError(f"For '{run.title}': {error}") from error
         key = key_of(run.strategy, code, sorted(settings.items()))
         found.append(Contender(run, strategy, settings, key))
+        for dataset in plan.domains:  # a fault must not wait for its step
+            found[-1].settings_with(dataset.settings)
     known = {name for own in STRATEGIES[plan.task].values() for name in own.defaults(preset)}
     known.update(*(contender.settings for contender in found))
     for given in (plan.settings, overrides, *(dataset.settings for dataset in plan.domains)):

@@ -7,7 +7,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.gui import QgsFieldComboBox, QgsFileWidget, QgsMapLayerComboBox
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
 from .. import settings
@@ -113,9 +113,10 @@ class DomainForm(QWidget):
     def _reset(self) -> None:
         report, chosen = self._session.report, self.kind.currentText()
         kinds = {"segment": [PIXELS], "scene": [CHIPS, FOLDERS]}
-        self.kind.clear()
-        self.kind.addItems(kinds[report["task"]] if report else [PIXELS, CHIPS, FOLDERS])
-        self.kind.setCurrentText(chosen)
+        with QSignalBlocker(self.kind):  # or the chosen strategy would go with its task
+            self.kind.clear()
+            self.kind.addItems(kinds[report["task"]] if report else [PIXELS, CHIPS, FOLDERS])
+            self.kind.setCurrentText(chosen)
         self.aim_at(None)
 
     def _follow_project(self) -> None:

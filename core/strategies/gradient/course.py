@@ -57,6 +57,12 @@ class Course(ABC, Generic[B]):
     def parts(self, reporter: Reporter) -> dict[str, Tensors]:
         """What the model keeps of this step."""
 
+    def warm_up(self, reporter: Reporter) -> None:  # noqa: B027
+        """Whatever comes before the first epoch."""
+
+    def seconds_to_warm_up(self) -> float:
+        return 0
+
     def enter_training(self) -> None:
         self.network.train()
 

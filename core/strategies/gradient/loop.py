@@ -46,6 +46,8 @@ class Loop(Generic[B]):
         epoch = self._resume()
         if epoch:
             self._reporter.warn(f"Training carries on after epoch {epoch} of {epochs}.")
+        else:
+            course.warm_up(self._reporter)
         tell = self._reporter.training(epoch / epochs, TRAINED_AT)
         while epoch < epochs:
             try:
@@ -65,7 +67,7 @@ class Loop(Generic[B]):
 
     def seconds(self) -> float:
         """How long `run` would take, from a few real steps. They spoil the network."""
-        epochs_left = self._settings.epochs - self._resume()
+        epoch = self._resume()
         on_cpu = self._device.kind == "cpu"
         self._batch = min(self._batch, self._course.probe_batch) if on_cpu else self._batch
         self._course.enter_training()
@@ -78,7 +80,10 @@ class Loop(Generic[B]):
                 times.append(time.perf_counter() - began)
             except torch.OutOfMemoryError:
                 self._halve_batch()
-        return float(np.median(times[1:])) * epochs_left * self._images / self._batch
+        steps = (self._settings.epochs - epoch) * self._images / self._batch
+        return float(np.median(times[1:])) * steps + (
+            0 if epoch else self._course.seconds_to_warm_up()
+        )
 
     def _train_epoch(
         self, epoch: int, tell: Callable[[str, float, dict[str, float]], None]

@@ -1,6 +1,7 @@
 """One step of training a scene network: its growing classifier, the teacher and the data."""
 
 import copy
+import time
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from ...progress import Reporter
 from ...store import Tensors
 from ..base import State
 from .course import Course
+from .fitting import fit_columns
 from .kept import earlier_kept, pack_kept, unpack_kept
 from .losses import cross_entropy
 from .pictures import Picture, picture_of, varied
@@ -78,6 +80,9 @@ class SceneCourse(Course[Pictures]):
             for position, start in enumerate(self._starts.values())
             for index in range(len(saved.get(f"heads.{position}.bias", ())))
         ]
+        position = list(self._starts).index(lesson.domain.id)
+        self._head: Any = self.network.heads[position]
+        self._known_rows = len(saved.get(f"heads.{position}.bias", ()))
         ranks = self.rng().permutation(self.network.width)
         self._gate = torch.tensor(ranks >= settings.gated * len(ranks)).float()
 
@@ -107,6 +112,27 @@ class SceneCourse(Course[Pictures]):
             {"params": list(network.body.parameters()), "lr": rate},
             {"params": fresh, "lr": self.settings.head_rate or rate},
         ]
+
+    def warm_up(self, reporter: Reporter) -> None:
+        """Fit the classifier's new rows to the features as they are, which few steps could not."""
+        if not (batches := self._warm_up_batches()):
+            return
+        rng = self.rng(0, 0, 0)
+        seen = [
+            self._features_of(own, rng) for own in reporter.each(batches, "Fitting the new classes")
+        ]
+        features, target = (torch.cat(parts) for parts in zip(*seen, strict=True))
+        head, start, known = self._head, self._starts[self.lesson.domain.id], self._known_rows
+        with torch.no_grad():
+            new = range(start + known, start + head.out_features)
+            weight, bias = fit_columns(features, self.network.classify(features), target, new)
+            head.weight[known:], head.bias[known:] = weight, bias
+
+    def seconds_to_warm_up(self) -> float:
+        batches, began = self._warm_up_batches(), time.perf_counter()
+        if batches:
+            self._features_of(batches[0], self.rng())[0].cpu()
+        return (time.perf_counter() - began) * len(batches)
 
     def batch(self, draws: range) -> Pictures:
         rng, unlabelled = self.rng(0, draws.start), None
@@ -140,6 +166,21 @@ class SceneCourse(Course[Pictures]):
             parts |= pack_kept(LABELLED, part, len(self._own), labelled)
             parts |= pack_kept(UNLABELLED, part, len(others), lambda i: {"picture": others[i]})
         return parts
+
+    def _warm_up_batches(self) -> list[list[_Labelled]]:
+        count = min(self.size, self.settings.warm_up_images)
+        chosen = self.drawn(range(count + -count % self.batch_size), self.size, stream=2)
+        return [[self._pool[i] for i in own] for own in np.reshape(chosen, (-1, self.batch_size))]
+
+    @torch.no_grad()
+    def _features_of(
+        self, scenes: list[_Labelled], rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """With the statistics of their batch, as training will see them."""
+        pictures = varied([scene.picture for scene in scenes], self.settings, rng)
+        batch = self._on_device(scenes, pictures)
+        with self.device.autocast():
+            return self.network.train()(batch.labelled).pooled.float() * batch.gates, batch.target
 
     def _add_replay(self, state: State, reporter: Reporter) -> None:
         for domain, part, kept in earlier_kept(LABELLED, state, self.lesson, reporter):

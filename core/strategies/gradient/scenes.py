@@ -28,12 +28,13 @@ PAPER: Values = {
     **{"network": "wide_resnet50_2.tv_in1k", "side": 256, "least_area": 0.5, "jitter": 0.4},
     **{"epochs": 50, "steps": 0, "batch": 16, "first_batch": 24, "rate": 6e-5, "head_rate": 6e-5},
     **{"rate_power": 0, "weight_decay": 1e-5, "task_weight": 1, "replay": False},
+    "warm_up_images": 0,
 }
 QUICK: Values = {
     **PAPER,
     **{"network": "resnet18.tv_in1k", "side": 112, "jitter": 0.1},
-    **{"epochs": 5, "steps": 12, "first_batch": 16, "rate": 3e-4, "head_rate": 3e-3},
-    "rate_power": 0.9,
+    **{"epochs": 5, "steps": 8, "first_batch": 16, "rate": 2e-4, "head_rate": 5e-4},
+    **{"rate_power": 0.9, "warm_up_images": 1500},
 }
 
 

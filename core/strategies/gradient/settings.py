@@ -52,6 +52,7 @@ class Settings(pydantic.BaseModel):
     side: Annotated[int, Field(ge=32, le=512)] = 256
     first_batch: Batch | None = None
     head_rate: PositiveFloat | None = None
+    warm_up_images: NonNegativeInt = 0
     least_area: Annotated[float, Field(gt=0, le=1)] = 1
     jitter: Share = 0
     retention_weight: NonNegativeFloat = 1
