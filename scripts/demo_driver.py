@@ -19,7 +19,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QDeadlineTimer, QTimer
-from qgis.PyQt.QtWidgets import QDockWidget
+from qgis.PyQt.QtWidgets import QDialog, QDockWidget
 
 Wait = Callable[[], bool]
 
@@ -118,6 +118,14 @@ def job() -> Iterator[Wait]:
     zoom_to(imagery[0])
     dock.tabs.setCurrentIndex(2)
     dock.forgetting.domain.setCurrentIndex(0)
+    say("Comparing analytic, DILRS and fine-tuning on these domains. This takes a few minutes.")
+    comparison = dock.forgetting.comparison
+    comparison.start.click()
+    dialog = comparison.findChild(QDialog)
+    dialog.preset.setCurrentText("quick")
+    dialog.changes.setText(PLAN["training"])
+    dialog.accept()
+    yield finished
     iface.messageBar().clearWidgets()
     project.write()
     yield pause(1500)

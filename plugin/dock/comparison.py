@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from qgis.PyQt.QtCore import Qt, QUrl
+from qgis.PyQt.QtCore import Qt, QUrl, pyqtSignal
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import (
     QComboBox,
@@ -61,6 +61,8 @@ class CompareDialog(QDialog):
 
 
 class ComparisonPanel(QWidget):
+    finished = pyqtSignal()
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -119,6 +121,7 @@ class ComparisonPanel(QWidget):
 
         def done(results: list[Any]) -> None:
             self._show(results[0])
+            self.finished.emit()
 
         self._session.run("comparing strategies", Job(request), done, apart=True)
 

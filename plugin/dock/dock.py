@@ -6,6 +6,7 @@ from html import escape
 
 from qgis.core import Qgis
 from qgis.gui import QgisInterface, QgsDockWidget
+from qgis.PyQt.QtCore import QPoint, QTimer
 from qgis.PyQt.QtWidgets import QPushButton, QTabWidget, QVBoxLayout, QWidget
 
 from ..engine.process import log
@@ -34,7 +35,8 @@ class Dock(QgsDockWidget):
         self.tabs = QTabWidget()
         self.tabs.addTab(scrolling(self.domains), "Domains")
         self.tabs.addTab(scrolling(self.map), "Map")
-        self.tabs.addTab(scrolling(self.forgetting), "Forgetting")
+        self._scores = scrolling(self.forgetting)
+        self.tabs.addTab(self._scores, "Forgetting")
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(4, 4, 4, 4)
@@ -44,9 +46,17 @@ class Dock(QgsDockWidget):
 
         self.domains.form.learnt.connect(self.map.raster.choose_ids)
         self.map.unfamiliar.connect(self._offer_new_domain)
+        # A moment later, so that the tab is laid out first.
+        self.forgetting.comparison.finished.connect(
+            lambda: QTimer.singleShot(100, self._show_comparison)
+        )
         self.session.said.connect(self._say)
         self.session.started.connect(self._clear_messages)
         self.session.follow_project()
+
+    def _show_comparison(self) -> None:
+        top = self.forgetting.comparison.mapTo(self.forgetting, QPoint()).y()
+        self._scores.verticalScrollBar().setValue(top)
 
     def _clear_messages(self) -> None:
         """Those of earlier jobs would otherwise resurface under the next job's."""

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,8 @@ from landlore.data.lesson import Lesson
 from landlore.data.tiles import to_tiles
 from landlore.networks.edges import upsample_along_edges
 from landlore.networks.local import SIDES, LocalProjection, _box_sum
-from landlore.strategies.pixels import PixelFeatures, turn, turn_back
+from landlore.strategies.analytic import agreed
+from landlore.strategies.pixels import PixelFeatures, turn, turn_back, views_for
 from landlore.strategies.ridge import Linear, Sums
 
 
@@ -40,6 +43,19 @@ def test_empty_neighbours_do_not_change_local_features():
     hidden = LocalProjection.random(20, seed=0)(torch.full((20, 16, 16), 2.0) * valid, valid)
     inside = hidden[:, valid.flatten()]
     assert torch.allclose(inside, inside[:, :1], atol=1e-4)
+
+
+def test_a_later_choice_of_penalty_prevails_as_far_as_its_labels_weigh():
+    assert agreed([(10, -2), (10, -6)]) == -6
+    assert agreed([(10, -2), (1, 8)]) == pytest.approx(-1)
+
+
+@pytest.mark.parametrize(
+    ("tiles", "pixels", "views"), [(240, 15e6, 1), (65, 4e6, 1), (8, 5e5, 8), (40, 4000, 6)]
+)
+def test_half_a_dense_set_gets_no_more_views_than_the_whole(tiles, pixels, views):
+    part = SimpleNamespace(trained=[int(pixels)])
+    assert views_for(SimpleNamespace(size=tiles, contribution=part)) == views
 
 
 def test_there_are_eight_views_and_each_turns_back():

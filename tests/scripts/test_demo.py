@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -9,10 +10,12 @@ from landlore import Model
 
 def test_the_demo_does_the_job_in_the_qgis_desktop(tmp_path):
     command = [sys.executable, "-c", "import demo; raise SystemExit(demo.main())"]
-    subprocess.run([*command, "--output", tmp_path], cwd=ROOT / "scripts", check=True)
+    subprocess.run([*command, "--brief", "--output", tmp_path], cwd=ROOT / "scripts", check=True)
     domains = Model(tmp_path / "demo.landlore").report()["domains"]
     assert [domain["bands"] for domain in domains] == [5, 3, 2]
     assert len(list(tmp_path.glob("demo maps/*.tif"))) == 3
+    (order,) = json.loads((tmp_path / "demo results" / "results.json").read_text())["orders"]
+    assert [run["name"] for run in order["runs"]] == ["analytic", "dilrs", "finetune"]
     assert (tmp_path / "screenshot.png").stat().st_size > 100_000
     left = [
         p
