@@ -89,10 +89,11 @@ class Contribution(Record):
     held_ground: list[Digest] = []
     taught: Digest | None = None  # its labels, so that they count once
     signatures: Digest | None = None  # what its imagery looks like, to choose a domain
+    sites: Digest | None = None  # where its kept images lie
 
     def files(self) -> set[str]:
-        named = (self.chips, self.chip_features, self.taught, self.signatures, *self.held_ground)
-        return {digest for digest in named if digest}
+        named = (self.chips, self.chip_features, self.taught, self.signatures, self.sites)
+        return {digest for digest in (*named, *self.held_ground) if digest}
 
 
 class Domain(Record):

@@ -17,7 +17,14 @@ from landscapes import Landscape, generate, write_raster
 # Settings under which a network trains for a moment.
 BRIEF = {
     "segment": {"epochs": 1, "steps": 2, "batch": 4, "crop": 32},
-    "scene": {"epochs": 1, "steps": 8, "batch": 6, "first_batch": 6, "side": 32},
+    "scene": {
+        "epochs": 1,
+        "steps": 2,
+        "batch": 6,
+        "first_batch": 6,
+        "side": 32,
+        "warm_up_images": 18,
+    },
 }
 
 

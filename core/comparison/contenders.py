@@ -2,7 +2,7 @@
 
 import runpy
 import traceback
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,10 +21,15 @@ class Contender:
     strategy: type[Strategy]
     settings: dict[str, Setting]
     key: str  # of its code and settings
+    pinned: Collection[str]  # settings from the command line, which a dataset cannot change
 
     def settings_with(self, changes: Values) -> dict[str, Setting]:
         """Changes are meant for all contenders, so each takes those that it has."""
-        own = {name: value for name, value in changes.items() if name in self.settings}
+        own = {
+            name: value
+            for name, value in changes.items()
+            if name in self.settings.keys() - self.pinned
+        }
         return self.strategy.revised(self.settings, own, first=False)
 
 
@@ -53,8 +58,8 @@ def contenders_of(
             settings = strategy.revised(defaults, shared | run.settings | last, first=True)
         except InputError as error:
             raise InputError(f"For '{run.title}': {error}") from error
-        key = key_of(run.strategy, code, sorted(settings.items()))
-        found.append(Contender(run, strategy, settings, key))
+        key = key_of(run.strategy, code, sorted(settings.items()), sorted(last))
+        found.append(Contender(run, strategy, settings, key, set(last)))
         for dataset in plan.domains:  # a fault must not wait for its step
             found[-1].settings_with(dataset.settings)
     known = {name for own in STRATEGIES[plan.task].values() for name in own.defaults(preset)}

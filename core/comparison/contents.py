@@ -1,7 +1,7 @@
 """What a comparison's results rest on: the contents of its files, and the code."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..data.datasets import dataset
@@ -20,21 +20,28 @@ def code_key() -> str:
 
 def files_key(paths: Iterable[Path], reporter: Reporter) -> str:
     """Independent of where the files lie."""
-    named = [
-        (file.relative_to(path).as_posix() if path.is_dir() else file.name, file)
+    named = {
+        file: member.relative_to(path).parent.as_posix() + f"/{file.name}"
+        if path.is_dir()
+        else file.name
         for path in paths
-        for file in (sorted(path.rglob("*")) if path.is_dir() else _with_sidecars(path))
-        if file.is_file() and not file.name.endswith(("-shm", ".aux.xml"))  # viewers write these
-    ]
-    digests = reporter.each(ordered_map(_digest, [file for _, file in named]), "Checking the data")
-    return key_of([(name, digest) for (name, _), digest in zip(named, digests, strict=True)])
+        for member in (sorted(path.rglob("*")) if path.is_dir() else [path])
+        for file in _with_sidecars(member)
+        if file.is_file() and not file.name.endswith("-shm")  # opening a GeoPackage writes it
+    }
+    return key_of(list(zip(named.values(), digests(list(named), reporter), strict=True)))
+
+
+def digests(files: Sequence[Path], reporter: Reporter) -> Iterator[str]:
+    return reporter.each(ordered_map(_digest, files), "Checking the data")
 
 
 def _with_sidecars(path: Path) -> list[Path]:
     if path.suffix.lower() == ".vrt":
         with dataset(str(path)) as source:
             return [Path(file) for file in source.files]
-    return [path, path.with_name(f"{path.name}-wal"), *map(path.with_suffix, SIDECARS)]
+    appended = (path.with_name(path.name + ending) for ending in ("", "-wal", ".aux.xml"))
+    return [*appended, *map(path.with_suffix, SIDECARS)]
 
 
 def _digest(path: Path) -> str:

@@ -29,7 +29,7 @@ from .steps import Step
 
 SHOWN = 2  # examples of each step
 TILES, POINTS_A_TILE = 12, 16
-SCENE_CLASSES, SCENES_A_CLASS = 8, 25
+CLASSES_A_STEP, SCENES_A_CLASS = 3, 25
 PERPLEXITY = 30
 
 
@@ -97,15 +97,14 @@ def _examples(runtime: Runtime, step: Step, domain: Domain) -> list[_Example]:
     if model.task == "segment":
         return list(islice(labelled, TILES))
     # As in CCLNet's figure, the classes that most domains share.
-    meanings = Counter(model.meaning(c.name) for d in model.domains for c in d.classes)
-    left = {meaning: SCENES_A_CLASS for meaning, _ in meanings.most_common(SCENE_CLASSES)}
-    chosen = []
+    sharing = Counter(model.meaning(c.name) for d in model.domains for c in d.classes)
+    by_class: dict[str, list[_Example]] = {}
     for example in labelled:
-        meaning = model.meaning(domain.classes[example.target.max()].name)
-        if left.get(meaning):
-            left[meaning] -= 1
-            chosen.append(example)
-    return chosen
+        own = by_class.setdefault(model.meaning(domain.classes[example.target.max()].name), [])
+        if len(own) < SCENES_A_CLASS:
+            own.append(example)
+    chosen = sorted(by_class, key=lambda meaning: (-sharing[meaning], meaning))[:CLASSES_A_STEP]
+    return [example for meaning in chosen for example in by_class[meaning]]
 
 
 def _look_at_tiles(

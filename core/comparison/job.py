@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..files import locked, write_bytes
 from ..jobs.loading import read_learnt
 from ..keys import key_of
+from ..networks.weights import obtain_weights
 from ..progress import Reporter
 from ..requests import CompareRequest, settings_in
 from ..results import Comparison
@@ -85,7 +86,8 @@ def _run_trials(
         orders=[],
         files=[],
     )
-    code, glimpses, done = code_key(), [], 0
+    code = code_key(), obtain_weights(request.backbone, None, reporter).record.sha256
+    glimpses, done = [], 0
     total = len(orders) * len(contenders) * len(seeds)
     for steps in orders:
         outcomes = []

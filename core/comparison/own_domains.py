@@ -7,12 +7,16 @@ from typing import Any
 from ..data.sources import as_paths
 from ..errors import InputError
 from ..manifest import Contribution, Domain, Manifest
+from ..names import name_key
 from .plan import Dataset, Plan, Run
+
+# Where the model changed these, so does every strategy, to be fair.
+BUDGET = ("epochs", "steps", "batch", "first_batch", "crop", "shrink", "network", "side")
 
 
 def plan_of(manifest: Manifest, sources: Mapping[str, Mapping[str, Any]]) -> Plan:
     """`sources` stand in for the files that contributions were learnt from, by their ids."""
-    from ..strategies import USUAL_CONTENDERS  # it loads torch
+    from ..strategies import USUAL_CONTENDERS, strategy_named  # it loads torch
 
     learnt = list(dict.fromkeys(key for step in manifest.steps for key in step.scores))
     parts = [(domain, part) for domain in manifest.domains for part in domain.contributions]
@@ -23,11 +27,17 @@ def plan_of(manifest: Manifest, sources: Mapping[str, Mapping[str, Any]]) -> Pla
         for index, part in enumerate(domain.contributions)
     }
     parts.sort(key=lambda pair: ranks[pair[1].id])
+    usual = strategy_named(manifest.task, manifest.strategy).defaults(manifest.preset or "")
+    changed = {name: value for name, value in manifest.settings.items() if value != usual.get(name)}
+    runs = {name: Run(strategy=name) for name in USUAL_CONTENDERS[manifest.task]}
+    runs[manifest.strategy] = Run(strategy=manifest.strategy, settings=changed)
     return Plan(
         task=manifest.task,
+        preset=manifest.preset,  # type: ignore[arg-type]
+        settings={name: changed[name] for name in BUDGET if name in changed},
         seeds=[parts[0][1].seed],
         domains=[_dataset(manifest, *pair, sources.get(pair[1].id, {})) for pair in parts],
-        runs=[Run(strategy=name) for name in USUAL_CONTENDERS[manifest.task]],
+        runs=list(runs.values()),
     )
 
 
@@ -44,11 +54,14 @@ def _dataset(
             f"A comparison needs the imagery and labels of '{domain.name}', but {cause}. Bring "
             "them back, or write a plan that names them."
         )
-    renamed = {old: known.name for known in domain.classes for old in known.former}
+    current = {name_key(known.name) for known in domain.classes}
     return Dataset(
         **options,
         name=domain.name if number == 1 else f"{domain.name}, part {number}",
         extends=None if number == 1 else domain.name,
         chip=domain.chip,
-        same=[f"{a}={b}" for a, b in (manifest.synonyms | renamed).items() if "=" not in a],
+        same=[f"{a}={b}" for a, b in manifest.synonyms.items() if "=" not in a],
+        renamed={
+            old: c.name for c in domain.classes for old in c.former if name_key(old) not in current
+        },
     )

@@ -30,7 +30,7 @@ class Shares(Record):
 
 
 class Dataset(Record):
-    """Its keys are `add`'s flags, but for the last four."""
+    """Its keys are `add`'s flags, but for the last five."""
 
     name: Name
     image: OneOrMore
@@ -50,6 +50,7 @@ class Dataset(Record):
     validation_image: OneOrMore | None = None
     validation_labels: str | None = None
 
+    renamed: dict[str, str] = {}  # from the labels' names for classes to those to report
     extends: str | None = None  # the dataset whose domain this one adds to
     split: Shares | None = None
     steps: list[PositiveInt] = []  # class-incremental: how many classes each step brings

@@ -6,17 +6,18 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
+from ..data import datasets
 from ..data.classes import read_class_names, value_key
-from ..data.datasets import missing
+from ..data.grid import Grid
 from ..data.scenes import class_folders
-from ..data.sources import as_paths
+from ..data.sources import as_paths, with_subfolders
 from ..errors import InputError
 from ..keys import key_of
 from ..names import natural_key
 from ..progress import Reporter
-from ..requests import DEFAULT_HOLDOUT, AddRequest, EvaluateRequest, Setting
+from ..requests import DEFAULT_HOLDOUT, AddRequest, EvaluateRequest, Paths, Setting
 from . import layouts
-from .contents import files_key
+from .contents import digests, files_key
 from .plan import Dataset, Shares
 
 PATH_KEYS = (
@@ -32,11 +33,14 @@ class Step:
     test: EvaluateRequest | None  # without one, the hold-out is scored
     settings: dict[str, Setting]
     key: str  # of its options and the contents of its files
+    renamed: dict[str, str]
 
 
 def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Reporter) -> list[Step]:
     """`root` is where the dataset's paths start, and `work` a folder for laid-out data."""
-    options = dataset.model_dump(exclude={"name", "extends", "split", "steps", "settings"})
+    options = dataset.model_dump(
+        exclude={"name", "extends", "split", "steps", "settings", "renamed"}
+    )
     keys = {}
     if dataset.split or layouts.is_pattern(dataset.image):
         laid_out, keys["image"] = _laid_out(dataset, task, root, work, reporter)
@@ -47,7 +51,7 @@ def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Repo
         if name not in laid_out and isinstance(options[name], str | list):
             paths = [root / path for path in as_paths(options[name])]
             for path in (path for path in paths if not path.exists()):
-                raise missing(str(path))
+                raise datasets.missing(str(path))
             keys[name] = files_key(paths, reporter)
             options[name] = paths if isinstance(options[name], list) else paths[0]
     key = key_of(dataset.model_dump(exclude=set(keys)), keys)
@@ -57,15 +61,23 @@ def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Repo
     if image or labels:
         reading = {name: options[name] for name in ("classes", "layer", "stack", "field")}
         test = EvaluateRequest(image or options["image"], labels, **reading)
-        if not image or image == options["image"]:  # ground under test labels must not train
-            options["test_labels"] = labels
+        if _may_share_ground(options["image"], test.image, reporter):
+            options |= {"test_image": image, "test_labels": labels}  # so that it never trains
     if options["holdout"] is None:
         options["holdout"] = 0 if test else DEFAULT_HOLDOUT
     add = AddRequest(
         dataset.extends or dataset.name, task=task, extend=bool(dataset.extends), **options
     )
-    whole = Step(dataset.name, add, test, dataset.settings, key)
+    whole = Step(dataset.name, add, test, dataset.settings, key, dataset.renamed)
     return _by_classes(whole, dataset.steps) if dataset.steps else [whole]
+
+
+def _may_share_ground(training: Paths, test: Paths, reporter: Reporter) -> bool:
+    """Only plain tiles in other files surely do not, which spares surveying them."""
+    own, tested = (list(map(Path, with_subfolders(paths, False))) for paths in (training, test))
+    with datasets.dataset(str(tested[0])) as source:
+        placed = Grid.of(source).placed
+    return placed or not set(digests(own, reporter)).isdisjoint(digests(tested, reporter))
 
 
 def _laid_out(
@@ -82,7 +94,7 @@ def _laid_out(
     key = key_of(
         [[list(m) for m in own] for own in samples.values()], files_key(originals, reporter)
     )
-    folder = work / key_of(key, root.resolve())[:16]
+    folder = work / key_of(key, [path.resolve() for path in originals])[:16]
     if not folder.exists():
         shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
         for sample, members in samples.items():
@@ -126,5 +138,5 @@ def _by_classes(whole: Step, counts: list[int]) -> list[Step]:
             unlabelled=sorted(own) or (None if index else whole.add.unlabelled),
         )
         test = whole.test and replace(whole.test, classes=classes)
-        steps.append(Step(f"{whole.name} {index + 1}", add, test, whole.settings, whole.key))
+        steps.append(replace(whole, name=f"{whole.name} {index + 1}", add=add, test=test))
     return steps

@@ -16,6 +16,7 @@ from ..jobs.edits import edit
 from ..jobs.evaluate import count_labels
 from ..jobs.loading import load_runtime
 from ..manifest import Manifest, Record
+from ..names import name_key
 from ..progress import Reporter
 from ..requests import CompareRequest
 from ..store import Store
@@ -99,9 +100,14 @@ class Trial:
             device=self.on.device,
             backbone=self.on.backbone,
         )
-        if add(store, request, reporter, trial=True)["device"] is None:
-            raise InputError(f"'{step.name}' has no labels that an earlier step did not have.")
-        edit(store, _forget_undoing)
+        report = add(store, request, reporter, trial=True)
+        if sum(len(domain["contributions"]) for domain in report["domains"]) <= self.steps.index(
+            step
+        ):
+            raise InputError(
+                f"'{step.name}' has no labels to learn that an earlier step did not have."
+            )
+        edit(store, lambda manifest: _tidy(manifest, step))
 
     def _measure(self, store: Store, last: int, reporter: Reporter) -> AfterStep:
         manifest = store.read()
@@ -148,6 +154,9 @@ class Trial:
         )
 
 
-def _forget_undoing(manifest: Manifest) -> None:
-    """It would keep a whole network for each step."""
-    manifest.steps[-1].undo = None
+def _tidy(manifest: Manifest, step: Step) -> None:
+    manifest.steps[-1].undo = None  # it would keep a whole network for each step
+    renamed = {name_key(old): new for old, new in step.renamed.items()}
+    for known in manifest.domain(step.add.domain).classes:
+        known.name = renamed.get(name_key(known.name), known.name)
+        known.former = [old for old, new in step.renamed.items() if new == known.name]

@@ -15,11 +15,12 @@ from .bands import align, check_units, lens_for, measure_bands, warn_of_resampli
 from .classes import check_class_count, extend_classes, make_classes
 from .ground import Ground
 from .holdout import Split
-from .imagery import Image, Patch, open_images
+from .imagery import Image, open_images
 from .labels import open_labels
-from .lesson import OnDemand
 from .past import Past
 from .scene_split import SceneSplit, SceneSurvey
+from .scenes import Scene
+from .sites import Site
 from .sources import with_subfolders
 from .survey import Survey
 from .unlabelled import MAX_UNLABELLED, unlabelled_scenes
@@ -33,7 +34,7 @@ class Prepared:
     holdout: Split | SceneSplit  # the same, unless the user gave test labels
     held_ground: Ground
     validation: Split | SceneSplit | None
-    unlabelled: Callable[[], Sequence[Patch]]
+    unlabelled: Callable[[], list[tuple[Scene, Site]]]
 
 
 class _Reader:
@@ -76,7 +77,7 @@ class _Reader:
 
     def unlabelled(
         self, domain: Domain, survey: Survey | SceneSurvey, held: Sequence[Ground]
-    ) -> Sequence[Patch]:
+    ) -> list[tuple[Scene, Site]]:
         """Scenes of the imagery given for that, or else of the raster's unlabelled parts."""
         request, reporter = self._request, self._reporter
         if request.unlabelled:
@@ -91,10 +92,9 @@ class _Reader:
         else:
             return []
         sides = [scenes.side_on(image, self.chip or DEFAULT_CHIP, self.metres) for image in images]
-        found = unlabelled_scenes(
+        return unlabelled_scenes(
             images, sides, held, wanted, request.seed, reporter, whole_if_small=not request.labels
         )
-        return OnDemand(len(found), lambda index: found[index].read())
 
     def _aligned(self, images: Sequence[Image], resample: bool) -> list[Image]:
         if self.first is None:

@@ -18,6 +18,7 @@ from .imagery import Patch
 from .lesson import FOLDS, Example
 from .past import pack_taught
 from .selection import assign_folds, hold_out
+from .sites import Site
 from .survey import LabelledTile, Survey
 
 CHIP_MARGINS = (256, 64, 32, 16)  # context around the labels: the widest that fits is kept
@@ -62,6 +63,10 @@ class Split:
 
     def taught(self) -> Tensors:
         return pack_taught(self._survey.label_values, self._lookup)
+
+    def sites(self) -> list[Site]:
+        places = (self._survey.places[tile] for tile in self._tiles)
+        return [Site([place.world], place.cell.grid) for place in places]
 
     def held_ground(self) -> Ground:
         return Ground(self._survey.ground.frames, self._nodes[self._held])

@@ -14,6 +14,7 @@ from .imagery import Patch
 T = TypeVar("T")
 
 FOLDS = 4
+WITH_LABELS, WITHOUT_LABELS = "labelled", "unlabelled"  # the kinds of example
 
 
 class Example(NamedTuple):
@@ -45,5 +46,8 @@ class Lesson:
     size: int
     example: Callable[[int], Example]  # reads one of `size` examples; safe on any thread
     checkpoint: Checkpoint
+    # For a kept example of an earlier contribution, by its kind and index: [y, x], true where
+    # its ground has been held out since.
+    held_since: Callable[[Contribution, str], Sequence[NDArray[np.bool_]]]
     validation: Sequence[Example] = ()
     unlabelled: Callable[[], Sequence[Patch]] = list  # finds scenes without labels

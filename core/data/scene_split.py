@@ -19,6 +19,7 @@ from .lesson import Example
 from .past import NothingNew, Past, compress, pack_taught, tile_key
 from .scenes import Scene, SceneSet
 from .selection import assign_folds, hold_out
+from .sites import Site
 from .survey import BAND_SAMPLE
 
 NODES_ACROSS = 4  # a chip cut from a raster
@@ -27,6 +28,7 @@ NODES_ACROSS = 4  # a chip cut from a raster
 class Located(NamedTuple):
     scene: Scene
     key: str
+    world: str
     nodes: Nodes
     free: bool
 
@@ -77,7 +79,7 @@ class SceneSurvey:
         side = WHOLE_IMAGE if whole_image else max(scene.box.shape) / NODES_ACROSS
         nodes = np.unique(nodes_under(*self.ground.locate(world, grid, side), pixels))
         free = not any(held.covers(world, grid, pixels).any() for held in self.past.held)
-        return Located(scene, key, nodes, free)
+        return Located(scene, key, world, nodes, free)
 
 
 class SceneSplit:
@@ -136,6 +138,10 @@ class SceneSplit:
             return Chip(patch, target, self._located[at].key)
 
         return list(ordered_map(cut, self._held.tolist()))
+
+    def sites(self) -> list[Site]:
+        places = (self._located[at] for at in self._training)
+        return [Site([place.world], place.scene.grid) for place in places]
 
     def held_ground(self) -> Ground:
         nodes = [self._survey.ground.nodes[:0], *(self._located[at].nodes for at in self._held)]

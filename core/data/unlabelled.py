@@ -10,6 +10,7 @@ from ..progress import Reporter
 from .ground import Ground, fingerprint, worlds_of
 from .imagery import Image
 from .scenes import Scene, box_around
+from .sites import Site
 
 MAX_UNLABELLED = 5000
 WHOLE_UP_TO = 4  # an image of up to this many scenes a side is one scene
@@ -24,7 +25,7 @@ def unlabelled_scenes(
     seed: int,
     reporter: Reporter,
     whole_if_small: bool,
-) -> list[Scene]:
+) -> list[tuple[Scene, Site]]:
     """Up to `wanted` scenes that have data, at random from the images' cells."""
     prints = list(reporter.each(ordered_map(fingerprint, images), "Finding unlabelled scenes"))
     worlds = worlds_of(images, prints)
@@ -38,18 +39,13 @@ def unlabelled_scenes(
     ends = np.cumsum([shape.prod() for shape in shapes])
     rng = np.random.default_rng(seed)
 
-    def usable() -> Iterator[Scene]:
+    def usable() -> Iterator[tuple[Scene, Site]]:
         for cell in rng.choice(ends[-1], min(ends[-1], TRIES * wanted), replace=False):
             at = int(np.searchsorted(ends, cell, side="right"))
             row, column = np.add(divmod(ends[at] - 1 - cell, shapes[at][1]), 0.5) * steps[at]
             scene = Scene(images[at], box_around(row, column, steps[at], images[at].grid.box))
-            pixels = np.ones(scene.box.shape, dtype=bool)
-            taken = (
-                ground.covers(world, scene.grid, pixels).any()
-                for ground in avoided
-                for world in {prints[at], worlds[at]}
-            )
-            if not any(taken) and scene.read().valid.any():
-                yield scene
+            site = Site(sorted({prints[at], worlds[at]}), scene.grid)
+            if not site.on(avoided).any() and scene.read().valid.any():
+                yield scene, site
 
     return list(reporter.each(islice(usable(), wanted), "Finding unlabelled scenes"))

@@ -50,7 +50,7 @@ class Runtime(ABC):
     def learn(self, lesson: Lesson) -> None:
         began = time.perf_counter()
         learnt = self.strategy.learn(self.state, lesson, self.reporter)
-        self._seconds = round(time.perf_counter() - began, 2)
+        self._seconds = round(learnt.earlier_seconds + time.perf_counter() - began, 2)
         lesson.contribution.settings = learnt.settings
         self.apply(learnt, lesson.domain)
 
@@ -79,6 +79,8 @@ class Runtime(ABC):
         for known in self.manifest.domains:
             for part in known.contributions:
                 earlier = last.get(part.id, Measured(domain=known.id))
+                if part.exported and self.manifest.trains:  # its last score was of other weights
+                    earlier = Measured(domain=known.id)
                 measured = self.measure(known, part) if part.chips else earlier.model_copy()
                 measured.folded = self.keep(self._folded.get(part.id)) or earlier.folded
                 scores[part.id] = measured

@@ -39,5 +39,5 @@ def _shareable(manifest: Manifest) -> Manifest:
         step.undo = None
     for part in (part for domain in manifest.domains for part in domain.contributions):
         part.exported |= part.chips is not None
-        part.chips = part.chip_features = part.sources = None
+        part.chips = part.chip_features = part.sources = part.sites = None
     return manifest

@@ -1,7 +1,11 @@
 """One step that learns a contribution, from its files to the commit."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .. import __version__
 from ..checkpoint import Checkpoint
@@ -9,8 +13,12 @@ from ..data.chips import pack, unpack
 from ..data.classes import read_class_names
 from ..data.colours import colour_classes
 from ..data.contribution import Prepared, prepare
-from ..data.lesson import Lesson, OnDemand
+from ..data.ground import Ground
+from ..data.imagery import Patch
+from ..data.lesson import WITH_LABELS, WITHOUT_LABELS, Lesson, OnDemand
 from ..data.past import Past, correct_chips
+from ..data.scenes import Scene
+from ..data.sites import Site, pack_sites, unpack_sites
 from ..data.sources import as_paths
 from ..errors import InputError
 from ..evaluation.report import report_of
@@ -53,6 +61,7 @@ class LearningStep:
         self._before = manifest.model_copy(
             update={"state": dict(manifest.state), "synonyms": dict(manifest.synonyms)}
         )
+        self._unlabelled: list[tuple[Scene, Site]] = []
         settle(manifest, request, reporter)
         declare_same(manifest, request.same)
         self._runtime = load_runtime(store, manifest, request, reporter)
@@ -74,6 +83,12 @@ class LearningStep:
         del chips
         if (lesson := self._lesson()).size:
             runtime.learn(lesson)
+            if manifest.settings.get("replay"):
+                sites = {
+                    WITH_LABELS: self._prepared.training.sites(),
+                    WITHOUT_LABELS: [site for _, site in self._unlabelled],
+                }
+                contribution.sites = self._store.put(pack_sites(sites))
         colour_classes(manifest)
 
         before, state = self._before, self._before.state
@@ -116,9 +131,22 @@ class LearningStep:
             len(prepared.training),
             prepared.training.example,
             Checkpoint(self._store.folder, key),
+            self._held_since,
             OnDemand(len(validation), validation.example) if validation else (),
-            prepared.unlabelled,
+            self._find_unlabelled,
         )
+
+    def _find_unlabelled(self) -> Sequence[Patch]:
+        self._unlabelled = found = self._prepared.unlabelled()
+        return OnDemand(len(found), lambda index: found[index][0].read())
+
+    def _held_since(self, part: Contribution, kind: str) -> Sequence[NDArray[np.bool_]]:
+        sites = unpack_sites(self._store.get(part.sites or ""), kind)
+        others = [
+            c for domain in self._manifest.domains for c in domain.contributions if c is not part
+        ]
+        grounds = [Ground.from_tensors(self._store.get(d)) for c in others for d in c.held_ground]
+        return OnDemand(len(sites), lambda index: sites[index].on(grounds))
 
 
 def _join(store: Store, prepared: Prepared, redone: Contribution | None) -> None:

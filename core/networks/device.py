@@ -1,6 +1,7 @@
 """The devices that this machine has, and how to use each well."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -30,10 +31,19 @@ class Device:
         layout: dict[str, Any] = {"memory_format": torch.channels_last}
         return network.to(self.kind, **layout)
 
-    def autocast(self) -> torch.autocast:
-        """Mixed precision, where the device has a fast half type."""
-        half = self.dtype != torch.float32
-        return torch.autocast(self.kind, self.dtype if half else None, enabled=half)
+    def moved(self, batch: Any) -> Any:
+        """A named tuple, or a list of them, with its tensors on this device."""
+        if isinstance(batch, list):
+            return list(map(self.moved, batch))
+        return batch._make(own.to(self.kind) if isinstance(own, Tensor) else own for own in batch)
+
+    @property
+    def mixed(self) -> torch.dtype | None:
+        """The half type to train in. On MPS, older versions of torch cannot scale gradients."""
+        return None if self.dtype == torch.float32 or self.kind == "mps" else self.dtype
+
+    def autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.kind, self.mixed) if self.mixed else nullcontext()
 
     def run(self, network: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
         """Apply a trained network, always to full batches: the last bits depend on their size."""

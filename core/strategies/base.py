@@ -37,6 +37,7 @@ class Learnt:
     settings: dict[str, float] = field(default_factory=dict)  # chosen for the new contribution
     out_of_fold: dict[str, Confusion] = field(default_factory=dict)  # by contribution
     lenders: list[str] = field(default_factory=list)
+    earlier_seconds: float = 0  # spent on it before a cancel or a crash
 
 
 class Strategy(ABC):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from environment import ROOT
 from helpers import BRIEF, Division, run_json, scene_folders, snapshot
 from landlore import InputError, Model, compare
 from landlore.comparison.contenders import contenders_of
-from landlore.comparison.plan import read_plan
+from landlore.comparison.plan import Dataset, read_plan
 from landlore.comparison.steps import steps_of
 from landlore.errors import Cancelled
 from landscapes import AERIAL, Cover, generate, write_raster
@@ -179,9 +180,11 @@ def test_a_models_own_domains_are_compared_while_their_sources_exist(aerial, tmp
     image, model = shutil.copy(aerial.image, tmp_path), Model(tmp_path / "coast.landlore")
     options = {"strategy": "finetune", "preset": "quick", "set": BRIEF["segment"]}
     own = model.add("aerial", image, aerial.labels, **options)["domains"][0]["score"]
+    model.rename("fields", class_name="crops")
     before = snapshot(model.path)
-    result = compare(model.path, strategies=["Finetune"], preset="quick", set=BRIEF["segment"])
+    result = compare(model.path, strategies=["Finetune"])
     assert result["orders"][0]["runs"][0]["mean"][0]["mean"] == own
+    assert "fields" in result["orders"][0]["shares"][0]
     assert Path(result["files"][0]) == tmp_path / "coast results" / "index.html"
     assert snapshot(model.path) == before
     Path(image).unlink()
@@ -209,6 +212,16 @@ def test_a_faulty_plan_is_refused_before_any_training(old, new, cause, tmp_path)
     plan.write_text(PLAN.replace(old, new))
     with pytest.raises(InputError, match=cause):
         trainings(plan, stop_at=1)
+
+
+def test_test_labels_on_the_training_imagery_never_train(aerial, tmp_path, reporter):
+    copy, labels = shutil.copy(aerial.image, tmp_path / "copy.tif"), str(aerial.labels)
+    dataset = Dataset(
+        name="a", image=str(aerial.image), labels=labels, test_image=[str(copy)], test_labels=labels
+    )
+    (step,) = steps_of(dataset, "segment", tmp_path, tmp_path, reporter)
+    with pytest.raises(InputError, match="held out for scoring"):
+        Model(tmp_path / "model").add(**asdict(step.add))
 
 
 def test_a_folder_of_other_files_is_never_written_into(tmp_path):

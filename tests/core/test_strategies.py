@@ -16,6 +16,7 @@ from landlore.store import Store, StoredState
 from landlore.strategies.dilrs import Dilrs
 from landlore.strategies.gradient.pixel_course import PixelCourse
 from landlore.strategies.gradient.scenes import Scenes
+from landlore.strategies.gradient.segmentation import Segmentation
 from landscapes import AERIAL, RADAR, Cover, generate
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*keeps its training images")
@@ -23,7 +24,7 @@ KNOWN = list_strategies()["strategies"]
 SEGMENT = [(s["name"], {}) for s in KNOWN["segment"] if s["trains"]]
 SEGMENT += [("lwf", {"heads": "many"}), ("iltss", {"heads": "many"})]
 SCENE = [(s["name"], {}) for s in KNOWN["scene"] if s["trains"]]
-SCENE += [("lwf", {"replay": True}), ("xdg", {"replay": True})]
+SCENE += [("xdg", {"replay": True})]
 BOG = Cover((150, 60, 160), 6, 2)
 
 
@@ -93,7 +94,7 @@ def test_every_segmentation_strategy_learns_two_domains_and_maps(name, changes, 
 def test_every_scene_strategy_learns_two_domains_and_labels(name, changes, folders, tmp_path):
     model = Model(tmp_path / "model")
     for folder in folders:
-        add_scenes(model, folder, name, **shortened("scene", name, changes))
+        add_scenes(model, folder, name, steps=7, **shortened("scene", name, changes))
     reopened = Model(model.path)
     assert reopened.evaluate(folders[1], domain="wet")["score"] > 0.7
     assert reopened.predict(folders[0], tmp_path / "labels.csv")["files"]
@@ -317,7 +318,7 @@ def test_cclnet_replays_and_an_export_leaves_its_images_out(folders, tmp_path):
     with pytest.warns(LandloreWarning, match="stayed behind in an export"):
         add_scenes(opened, wet, options={"unlabelled": wet}, steps=1)
 
-    add_scenes(model, wet, steps=16)
+    add_scenes(model, wet, warm_up_images=60)
     terms = [event["losses"] for event in events if "losses" in event]
     assert set(terms[0]) == {"task"}
     assert set(terms[-1]) == {"task", "contrast", "spatial", "classes"}
@@ -361,3 +362,41 @@ def test_analytic_has_no_settings_no_training_and_no_score_cam(trained, aerial, 
     with pytest.raises(InputError, match="has no Score-CAM"):
         trained.explain(aerial.image, tmp_path / "heat.tif")
     assert trained.estimate("b", radar.image, radar.labels, holdout=0)["seconds"] is None
+
+
+def test_replay_leaves_out_ground_that_a_later_step_holds_out(aerial, tmp_path, monkeypatch):
+    courses = []
+    for kind in (Scenes, Segmentation):
+        usual = kind.course
+        monkeypatch.setattr(
+            kind, "course", lambda *a, usual=usual: courses.append(usual(*a)) or courses[-1]
+        )
+    for task, strategy, chip in (("scene", "cclnet", 16), ("segment", "multi-task", None)):
+        model, settings = Model(tmp_path / task), {**BRIEF[task], "steps": 1}
+        options = {
+            "task": task,
+            "strategy": strategy,
+            "preset": "quick",
+            "set": settings,
+            "chip": chip,
+        }
+        for name, holdout in (("all", 0), ("again", 0.5)):
+            model.add(name, aerial.image, aerial.labels, holdout=holdout, **options)
+    first, second, pixels_first, pixels_second = courses
+    assert 0 < second.size - len(second._own) < 0.7 * first.size
+
+    def labels(source):
+        return sum((source.tile(index)["target"] >= 0).sum() for index in range(source.size))
+
+    assert 0 < labels(pixels_second._sources[1]) < 0.7 * labels(pixels_first._sources[0])
+
+
+def test_an_exported_domain_is_not_given_its_old_score_after_the_network_changed(
+    aerial, sites, tmp_path
+):
+    add(model := Model(tmp_path / "model"), aerial, "finetune", holdout=0.2)
+    model.export(tmp_path / "shared.zip")
+    (opened := Model(tmp_path / "opened")).open(tmp_path / "shared.zip")
+    old = add(opened, sites["wet"])["domains"][0]
+    assert old["history"] == [model.report()["domains"][0]["score"], None]
+    assert old["forgetting"] is None

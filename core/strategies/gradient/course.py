@@ -43,7 +43,7 @@ class Course(ABC, Generic[B]):
 
     @abstractmethod
     def batch(self, draws: range) -> B:
-        """These of the endless stream of training images. Safe on any thread."""
+        """These of the endless stream of training images. On the CPU, and safe on any thread."""
 
     @abstractmethod
     def image_loss(self, index: int) -> Tensor:
@@ -57,7 +57,7 @@ class Course(ABC, Generic[B]):
     def parts(self, reporter: Reporter) -> dict[str, Tensors]:
         """What the model keeps of this step."""
 
-    def warm_up(self, reporter: Reporter) -> None:  # noqa: B027
+    def warm_up(self, reporter: Reporter) -> None:
         """Whatever comes before the first epoch."""
 
     def seconds_to_warm_up(self) -> float:

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -31,6 +32,13 @@ def training_tile(example: Example, bands: Bands, all_bands: bool, shrink: int) 
     for row, column in product(range(shrink), repeat=2):
         target = np.where(target == UNLABELLED, whole[row::shrink, column::shrink], target)
     return {"inputs": inputs.half().numpy(), "target": target}
+
+
+def without(tile: Tensors, held: NDArray[np.bool_]) -> Tensors:
+    """The tile with no labels where `held`, which is at full size, is true."""
+    target = tile["target"].copy()
+    target[*(axis * len(target) // TILE for axis in np.nonzero(held))] = UNLABELLED
+    return {**tile, "target": target}
 
 
 def random_crop(

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...data.lesson import Lesson
+from ...data.lesson import WITH_LABELS, Lesson
 from ...manifest import KEPT_IMAGES, Contribution, Domain
 from ...progress import Reporter
 from ...store import Tensors
 from ..base import State
+
+Kept = tuple[Tensors, NDArray[np.bool_]]  # an example, and its pixels that are now held out
 
 PART_BYTES = 128 * 2**20
 
@@ -34,24 +37,24 @@ def pack_kept(
     return parts
 
 
-def unpack_kept(kind: str, contribution: Contribution, state: State) -> list[Tensors]:
-    examples: list[Tensors] = []
-    for number in count():
-        if (part := state.get(_name(kind, number, contribution))) is None:
-            break
-        examples += [dict(zip(part, row, strict=True)) for row in zip(*part.values(), strict=True)]
-    return examples
-
-
 def earlier_kept(
     kind: str, state: State, lesson: Lesson, reporter: Reporter
-) -> Iterator[tuple[Domain, Contribution, list[Tensors]]]:
+) -> Iterator[tuple[Domain, Contribution, Iterator[Kept]]]:
     for domain in lesson.model.domains:
         for part in (part for part in domain.contributions if part is not lesson.contribution):
-            if examples := unpack_kept(kind, part, state):
-                yield domain, part, examples
+            if _name(WITH_LABELS, 0, part) in state:
+                held = lesson.held_since(part, kind)
+                examples = reporter.each(_unpack(kind, part, state), "Recalling earlier images")
+                yield domain, part, zip(examples, held, strict=True)
             else:
                 reporter.warn(
                     f"The training images of '{domain.name}' stayed behind in an export, so they "
                     "cannot be replayed, and it will be forgotten more."
                 )
+
+
+def _unpack(kind: str, contribution: Contribution, state: State) -> Iterator[Tensors]:
+    for number in count():
+        if (part := state.get(_name(kind, number, contribution))) is None:
+            return
+        yield from (dict(zip(part, row, strict=True)) for row in zip(*part.values(), strict=True))

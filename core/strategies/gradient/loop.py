@@ -20,6 +20,8 @@ from .tensors import restore, stored
 
 SMALLEST_BATCH = 2  # batch norm needs two
 TRAINED_AT = LEARNT_AT - 0.02
+# Past this many weights a checkpoint nears a gigabyte, and very short epochs share one.
+LARGE_NETWORK, SECONDS_BETWEEN_LARGE = 50_000_000, 30
 PROBE_STEPS, PROBE_SECONDS = 6, 2
 
 
@@ -32,19 +34,23 @@ class Loop(Generic[B]):
         )
         self._rates = [group["lr"] for group in self._optimiser.param_groups]
         self._scaler = torch.GradScaler(
-            self._device.kind, enabled=self._device.dtype == torch.float16
+            self._device.kind, enabled=self._device.mixed == torch.float16
         )
         self._batch = course.batch_size
-        steps = self._settings.steps or math.ceil(course.size / self._batch)
+        steps = self._settings.steps or max(
+            self._settings.least_steps, math.ceil(course.size / self._batch)
+        )
         self._images = steps * self._batch  # of an epoch, also after the batch is halved
+        self.earlier_seconds = 0.0  # spent before the checkpoint that it carried on from
         self._best: Tensors = {}
         self._best_score = -math.inf
 
     def run(self) -> None:
         """Train, from the last checkpoint if there is one, and leave the network to keep."""
         course, epochs = self._course, self._settings.epochs
-        epoch = self._resume()
-        if epoch:
+        large = sum(weight.numel() for weight in course.network.parameters()) > LARGE_NETWORK
+        began = saved_at = time.perf_counter()
+        if epoch := self._resume():
             self._reporter.warn(f"Training carries on after epoch {epoch} of {epochs}.")
         else:
             course.warm_up(self._reporter)
@@ -52,15 +58,18 @@ class Loop(Generic[B]):
         while epoch < epochs:
             try:
                 self._train_epoch(epoch, tell)
-            except torch.OutOfMemoryError:
-                self._halve_batch()
+            except RuntimeError as error:
+                self._halve_batch(error)
                 continue
             if course.lesson.validation:
                 course.network.eval()
                 if (score := course.validate(self._reporter)) > self._best_score:
                     self._best, self._best_score = stored(course.network.state_dict()), score
             epoch += 1
-            course.lesson.checkpoint.save(self._snapshot(epoch))
+            if not large or time.perf_counter() - saved_at > SECONDS_BETWEEN_LARGE:
+                seconds = self.earlier_seconds + time.perf_counter() - began
+                course.lesson.checkpoint.save(self._snapshot(epoch, seconds))
+                saved_at = time.perf_counter()
         self._optimiser.zero_grad()
         restore(course.network.state_dict(), self._best)
         course.network.eval()
@@ -74,12 +83,13 @@ class Loop(Generic[B]):
         times: list[float] = []
         while len(times) < 2 or (len(times) < PROBE_STEPS and sum(times[1:]) < PROBE_SECONDS):
             self._reporter.stage("Timing a few steps")
-            batch, began = self._course.batch(range(self._batch)), time.perf_counter()
+            began, batch = time.perf_counter(), self._course.batch(range(self._batch))
+            began = began if on_cpu else time.perf_counter()
             try:
                 self._update(batch)
                 times.append(time.perf_counter() - began)
-            except torch.OutOfMemoryError:
-                self._halve_batch()
+            except RuntimeError as error:
+                self._halve_batch(error)
         steps = (self._settings.epochs - epoch) * self._images / self._batch
         return float(np.median(times[1:])) * steps + (
             0 if epoch else self._course.seconds_to_warm_up()
@@ -105,7 +115,7 @@ class Loop(Generic[B]):
         self._optimiser.zero_grad()
         terms: Any = Counter()
         with self._device.autocast():
-            for name, loss in self._losses(batch):
+            for name, loss in self._losses(self._device.moved(batch)):
                 terms[name] += loss
         self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
         self._scaler.unscale_(self._optimiser)
@@ -120,7 +130,9 @@ class Loop(Generic[B]):
             raise InputError("Training diverged. Lower the setting 'rate', or a loss's weight.")
         return values
 
-    def _halve_batch(self) -> None:
+    def _halve_batch(self, error: RuntimeError) -> None:
+        if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):  # MPS
+            raise error
         if self._batch <= SMALLEST_BATCH:
             raise InputError(
                 f"{self._device.label} has too little free memory for even {self._batch} images. "
@@ -135,14 +147,14 @@ class Loop(Generic[B]):
         running = self._course.penalty.running if self._course.penalty else {}
         return {**self._course.network.state_dict(), **_under("penalty", running)}
 
-    def _snapshot(self, epoch: int) -> Tensors:
+    def _snapshot(self, epoch: int, seconds: float) -> Tensors:
         moments = {
             f"{index} {name}": values
             for index, own in self._optimiser.state_dict()["state"].items()
             for name, values in own.items()
         }
         tensors = stored(self._changing() | _under("adam", moments)) | _under("best", self._best)
-        return tensors | {"reached": np.array([epoch, self._batch, self._best_score])}
+        return tensors | {"reached": np.array([epoch, self._batch, self._best_score, seconds])}
 
     def _resume(self) -> int:
         saved = self._course.lesson.checkpoint.load()
@@ -158,7 +170,7 @@ class Loop(Generic[B]):
             for name in own.keys() - {"step"}:  # the fused update needs each weight's own layout
                 own[name] = torch.empty_like(weights[index]).copy_(own[name])
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
-        epoch, batch, self._best_score = saved["reached"].tolist()
+        epoch, batch, self._best_score, self.earlier_seconds = saved["reached"].tolist()
         self._best, self._batch = _from_under("best", saved), int(batch)
         return int(epoch)
 

@@ -53,6 +53,7 @@ def contrastive(projections: Tensor, temperature: float) -> Tensor:
     """CCLNet's L_con. The second half of the rows are other views of the first half."""
     unit = functional.normalize(projections.float(), dim=1)
     itself = torch.eye(len(unit), dtype=torch.bool, device=unit.device)
-    similarity = ((unit @ unit.T).float() / temperature).masked_fill(itself, -torch.inf)
+    cosines = (unit[:, None] * unit).sum(2)  # a matrix product would be cast to half precision
+    similarity = (cosines / temperature).masked_fill(itself, -torch.inf)
     other_view = torch.arange(len(unit), device=unit.device).roll(len(unit) // 2)
     return functional.cross_entropy(similarity, other_view)

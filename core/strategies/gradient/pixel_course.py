@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ...data.classes import UNLABELLED
 from ...data.grid import TILE
-from ...data.lesson import Example, Lesson
+from ...data.lesson import WITH_LABELS, Example, Lesson
 from ...evaluation.metrics import confusion, mean_iou
 from ...manifest import Domain
 from ...networks.device import Device
@@ -19,7 +19,7 @@ from ...progress import Reporter
 from ...store import Tensors
 from ..base import State, class_weights
 from .course import Course
-from .crops import random_crop, training_tile
+from .crops import random_crop, training_tile, without
 from .kept import earlier_kept, pack_kept
 from .losses import cross_entropy
 from .paths import Layout, Path, PathNetwork
@@ -27,7 +27,6 @@ from .settings import Settings
 from .tensors import restore, stored
 
 CHANNELS = "channels"
-KEPT_TILES = "tiles"
 CACHE_BYTES = 2**30
 PROBE_PIXELS = 2 * TILE**2
 
@@ -85,10 +84,12 @@ class PixelCourse(Course[list[Crops]]):
         tile_bytes = 2 * (len(self.domain.bands.names) + 1) * (TILE // settings.shrink) ** 2
         read = lru_cache(CACHE_BYTES // tile_bytes)(lambda i: self._tile(lesson.example(i)))
         self._sources = [_Source(self.domain, lesson.size, read)]
-        for domain, _, tiles in (
-            earlier_kept(KEPT_TILES, state, lesson, reporter) if settings.replay else ()
+        for domain, _, kept in (
+            earlier_kept(WITH_LABELS, state, lesson, reporter) if settings.replay else ()
         ):
-            self._sources.append(_Source(domain, len(tiles), tiles.__getitem__))
+            tiles = [without(tile, held) for tile, held in kept]
+            if tiles := [tile for tile in tiles if tile["target"].max() != UNLABELLED]:
+                self._sources.append(_Source(domain, len(tiles), tiles.__getitem__))
 
     def freeze(self, pieces: Sequence[str]) -> None:
         self.trained = [name for name in self.trained if name not in pieces]
@@ -116,7 +117,7 @@ class PixelCourse(Course[list[Crops]]):
             rng, settings = self.rng(stream, draws.start), self.settings
             tiles = map(tile, self.drawn(draws, size, stream))
             crops = [random_crop(own, settings.crop, settings.turn, rng) for own in tiles]
-            inputs, target = (torch.stack(p).to(self.device.kind) for p in zip(*crops, strict=True))
+            inputs, target = map(torch.stack, zip(*crops, strict=True))
             batches.append(Crops(domain, inputs, target))
         return batches
 
@@ -145,7 +146,7 @@ class PixelCourse(Course[list[Crops]]):
         parts[channels_part(self.domain)] = {CHANNELS: np.array(self.channels[self.domain.id])}
         if self.settings.replay:
             _, size, tile = self._sources[0]
-            parts |= pack_kept(KEPT_TILES, self.lesson.contribution, size, tile)
+            parts |= pack_kept(WITH_LABELS, self.lesson.contribution, size, tile)
         return parts
 
     def _own_channels(self) -> list[int]:

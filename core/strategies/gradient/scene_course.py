@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...data.lesson import Example, Lesson
+from ...data.lesson import WITH_LABELS, WITHOUT_LABELS, Example, Lesson
 from ...manifest import Contribution, Manifest
 from ...networks.device import Device
 from ...networks.resnet import SceneNetwork
@@ -21,14 +21,13 @@ from ...store import Tensors
 from ..base import State
 from .course import Course
 from .fitting import fit_columns
-from .kept import earlier_kept, pack_kept, unpack_kept
+from .kept import earlier_kept, pack_kept
 from .losses import cross_entropy
 from .pictures import Picture, picture_of, varied
 from .settings import Settings
 from .tensors import restore, stored
 
 NETWORK, GATE = "network", "gate"
-LABELLED, UNLABELLED = "labelled", "unlabelled"
 PROBE_PIXELS = 4 * 256**2
 
 
@@ -141,7 +140,7 @@ class SceneCourse(Course[Pictures]):
         if self._contrasts:
             chosen = self.drawn(draws, len(self._unlabelled), stream=1)
             unlabelled = varied([self._unlabelled[i] for i in chosen] * 2, self.settings, rng)
-        return self._on_device(scenes, labelled, unlabelled)
+        return _pictures(scenes, labelled, unlabelled)
 
     def image_loss(self, index: int) -> Tensor:
         return cross_entropy(*self._judge(self._own[index]))
@@ -163,8 +162,8 @@ class SceneCourse(Course[Pictures]):
 
         if self.settings.replay:
             others = self._own_unlabelled
-            parts |= pack_kept(LABELLED, part, len(self._own), labelled)
-            parts |= pack_kept(UNLABELLED, part, len(others), lambda i: {"picture": others[i]})
+            parts |= pack_kept(WITH_LABELS, part, len(self._own), labelled)
+            parts |= pack_kept(WITHOUT_LABELS, part, len(others), lambda i: {"picture": others[i]})
         return parts
 
     def _warm_up_batches(self) -> list[list[_Labelled]]:
@@ -178,37 +177,38 @@ class SceneCourse(Course[Pictures]):
     ) -> tuple[Tensor, Tensor]:
         """With the statistics of their batch, as training will see them."""
         pictures = varied([scene.picture for scene in scenes], self.settings, rng)
-        batch = self._on_device(scenes, pictures)
+        batch = self.device.moved(_pictures(scenes, pictures))
         with self.device.autocast():
             return self.network.train()(batch.labelled).pooled.float() * batch.gates, batch.target
 
     def _add_replay(self, state: State, reporter: Reporter) -> None:
-        for domain, part, kept in earlier_kept(LABELLED, state, self.lesson, reporter):
+        for domain, part, kept in earlier_kept(WITH_LABELS, state, self.lesson, reporter):
             gate, start = torch.tensor(state[gate_part(part)][GATE]), self._starts[domain.id]
-            self._pool += [_Labelled(k["picture"], start + int(k["class"]), gate) for k in kept]
-            self._unlabelled += [k["picture"] for k in unpack_kept(UNLABELLED, part, state)]
+            self._pool += [
+                _Labelled(k["picture"], start + int(k["class"]), gate)
+                for k, held in kept
+                if not held.any()
+            ]
+        for *_, kept in earlier_kept(WITHOUT_LABELS, state, self.lesson, reporter):
+            self._unlabelled += [example["picture"] for example, held in kept if not held.any()]
 
     def _labelled(self, example: Example) -> _Labelled:
         domain = self.lesson.domain
         picture = picture_of(example.patch, domain.lens, self.settings.side)
         return _Labelled(picture, self._starts[domain.id] + int(example.target), self._gate)
 
-    def _on_device(
-        self, scenes: list[_Labelled], labelled: Tensor, unlabelled: Tensor | None = None
-    ) -> Pictures:
-        kind = self.device.kind
-        return Pictures(
-            labelled.to(kind),
-            torch.tensor([scene.column for scene in scenes], device=kind),
-            torch.stack([scene.gate for scene in scenes]).to(kind),
-            None if unlabelled is None else unlabelled.to(kind),
-        )
-
     def _judge(self, scene: _Labelled) -> tuple[Tensor, Tensor]:
-        batch = self._on_device([scene], torch.tensor(scene.picture[None]) / 255)
+        batch = self.device.moved(_pictures([scene], torch.tensor(scene.picture[None]) / 255))
         pooled = self.network(batch.labelled).pooled
         return self.network.classify(pooled * batch.gates), batch.target
 
 
 def _read(read: Callable[[int], Any], count: int, reporter: Reporter) -> list[Any]:
     return list(reporter.each(ordered_map(read, range(count)), "Reading the scenes"))
+
+
+def _pictures(
+    scenes: list[_Labelled], labelled: Tensor, unlabelled: Tensor | None = None
+) -> Pictures:
+    columns, gates = [scene.column for scene in scenes], [scene.gate for scene in scenes]
+    return Pictures(labelled, torch.tensor(columns), torch.stack(gates), unlabelled)

@@ -28,6 +28,7 @@ BACKGROUND = "background"
 PAPER: Values = {
     **{"epochs": 150, "steps": 0, "batch": 36, "rate": 5e-4, "rate_power": 0.9},
     **{"weight_decay": 1e-4, "task_weight": 1, "crop": TILE, "shrink": 1, "turn": False},
+    "least_steps": 10,  # an analyst's few tiles would otherwise get one update an epoch
 }
 QUICK: Values = {
     **PAPER,

@@ -24,6 +24,7 @@ class Settings(pydantic.BaseModel):
 
     epochs: PositiveInt = 1
     steps: NonNegativeInt = 0
+    least_steps: NonNegativeInt = 0
     batch: Batch = 2
     rate: PositiveFloat = 1e-3
     rate_power: NonNegativeFloat = 0

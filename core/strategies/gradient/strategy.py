@@ -71,7 +71,7 @@ class GradientStrategy(Strategy, Generic[C, B]):
             parts = course.parts(reporter)
             if course.penalty:
                 parts |= course.penalty.consolidate(self._image_losses(course, reporter))
-        return Learnt(parts)
+        return Learnt(parts, earlier_seconds=loop.earlier_seconds)
 
     def seconds_to_learn(self, state: State, lesson: Lesson, reporter: Reporter) -> float:
         with self._training(state, lesson, reporter) as (_, loop):
