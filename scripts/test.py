@@ -7,7 +7,7 @@ import environment
 from environment import ROOT
 from package import stage
 
-IN_PARALLEL = ["--numprocesses", "2", "--dist", "loadfile"]
+IN_PARALLEL = ["--numprocesses", "2", "--dist", "loadfile", "--durations", "25"]
 
 
 def main() -> int:

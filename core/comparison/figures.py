@@ -81,6 +81,8 @@ def _curves(task: str, order: Ordering) -> Figure:
     lines = {f"{index + 1}. {name}": history(index) for index, name in enumerate(order["steps"])}
     lines["Mean so far (AT)"] = lambda run: run["mean"]
     figure = _against_steps(order, lines, 100)
+    for panel in figure.axes:  # on one scale, so that a small change looks small
+        panel.set_ylim(0, 102)
     figure.supylabel(f"{metric(task)} (%)")
     return figure
 

@@ -54,6 +54,7 @@ class CompareDialog(QDialog):
         rows.addRow("Preset", self.preset)
         rows.addRow("Settings", self.changes)
         rows.addRow(ok_and_cancel(self))
+        self.resize(self.fontMetrics().height() * 24, self.fontMetrics().height() * 24)
 
     def chosen(self) -> list[str]:
         items = map(self.list.item, range(self.list.count()))

@@ -53,5 +53,5 @@ class LossCurve(QWidget):
         painter.setPen(QPen(QColor(COLOURS[0]), 1.5))
         painter.drawPolyline(QPolygonF(points))
         painter.setPen(self.palette().color(QPalette.ColorRole.Text))
-        corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
+        corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop
         painter.drawText(plot, corner, f"Loss {means[max(means)]:.3g}")
