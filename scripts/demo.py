@@ -77,7 +77,7 @@ def run_in_qgis(folder: Path, domains: list[dict[str, Any]], brief: bool, stay_o
         "[plugins]\nautomatically-check-for-updates=false\n"
     )
     plan = {"folder": str(folder), "python": sys.executable, "domains": domains, "stay": stay_open}
-    plan["training"] = "epochs=1 steps=1 batch=2" if brief else "epochs=4"
+    plan["brief"] = brief
     variables = {**os.environ, "LANDLORE_DEMO": json.dumps(plan), "PROJ_NETWORK": "OFF"}
     if not has_display():
         variables |= {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": ""}  # QGIS wants DISPLAY set
@@ -99,7 +99,9 @@ def has_display() -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, help="a new folder (default: build/demo-N)")
-    parser.add_argument("--brief", action="store_true", help="barely train the compared networks")
+    parser.add_argument(
+        "--brief", action="store_true", help="compare only the networks, barely trained"
+    )
     options = parser.parse_args()
     numbered = (ROOT / "build" / f"demo-{number}" for number in itertools.count(1))
     folder = (options.output or next(f for f in numbered if not f.exists())).resolve()

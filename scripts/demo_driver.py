@@ -18,7 +18,7 @@ from qgis.core import (
     QgsRasterMinMaxOrigin,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QDeadlineTimer, QTimer
+from qgis.PyQt.QtCore import QDeadlineTimer, Qt, QTimer
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget
 
 Wait = Callable[[], bool]
@@ -123,7 +123,9 @@ def job() -> Iterator[Wait]:
     comparison.start.click()
     dialog = comparison.findChild(QDialog)
     dialog.preset.setCurrentText("quick")
-    dialog.changes.setText(PLAN["training"])
+    dialog.changes.setText("epochs=1 steps=1 batch=2" if PLAN["brief"] else "epochs=4")
+    if PLAN["brief"]:
+        dialog.list.item(0).setCheckState(Qt.CheckState.Unchecked)
     dialog.accept()
     yield finished
     iface.messageBar().clearWidgets()

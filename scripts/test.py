@@ -7,7 +7,7 @@ import environment
 from environment import ROOT
 from package import stage
 
-IN_PARALLEL = ["--numprocesses", "2", "--dist", "loadfile", "--durations", "25"]
+IN_PARALLEL = ["--numprocesses", "2", "--dist", "loadfile"]
 
 
 def main() -> int:

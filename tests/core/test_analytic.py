@@ -84,7 +84,8 @@ def test_mapping_scores_the_same_features_that_learning_samples(
     division = Division(radar.image, radar.labels, holdout=0)
     (example,) = division.examples
     pixels = PixelFeatures(features, LocalProjection.random(2, seed=0))
-    lesson = Lesson(None, division.domain, division.prepared.contribution, 1, lambda _: example)
+    part = division.prepared.contribution
+    lesson = Lesson(None, division.domain, part, 1, lambda _: example, None, None)
     sample = pixels.sample(lesson, 1, reporter, 1)
     weight = torch.randn(sample.rows.shape[1], 3, generator=torch.Generator().manual_seed(0))
     linear = Linear(weight / 40, torch.arange(3.0))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qgis.core import QgsExpression, QgsExpressionContext, QgsProject
+from qgis.core import QgsExpression, QgsExpressionContext, QgsProject, QgsRectangle
 from qgis.PyQt.QtCore import QPoint, Qt
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QPushButton, QTableWidget
@@ -149,10 +149,13 @@ def test_scene_labels_from_folders_and_from_a_raster(analyst, radar, tmp_path):
     image = analyst.raster(radar.image)
     analyst.add("<radar>", image, analyst.vector(radar.labels))
 
-    analyst.look_at(image)
+    west, north = image.extent().xMinimum(), image.extent().yMaximum()
+    analyst.look_at(image, QgsRectangle(west - 2000, north - 900, west + 900, north + 2000))
     assert tab.start.text() == "Label visible"
     grid = analyst.segment()
-    assert (grid.featureCount(), grid.extent()) == (13 * 15, image.extent())
+    cells_across = np.array([grid.extent().width(), grid.extent().height()]) / 160
+    assert 36 <= grid.featureCount() == cells_across.prod() < 13 * 15
+    assert (grid.extent().xMinimum(), grid.extent().yMaximum()) == (west, north)
     assert [c.label() for c in grid.renderer().categories()] == ["built-up", "forest", "water"]
     assert grid.opacity() < 1
     context = QgsExpressionContext()

@@ -15,7 +15,7 @@ def test_the_demo_does_the_job_in_the_qgis_desktop(tmp_path):
     assert [domain["bands"] for domain in domains] == [5, 3, 2]
     assert len(list(tmp_path.glob("demo maps/*.tif"))) == 3
     (order,) = json.loads((tmp_path / "demo results" / "results.json").read_text())["orders"]
-    assert [run["name"] for run in order["runs"]] == ["analytic", "dilrs", "finetune"]
+    assert [run["name"] for run in order["runs"]] == ["dilrs", "finetune"]
     assert (tmp_path / "screenshot.png").stat().st_size > 100_000
     left = [
         p
