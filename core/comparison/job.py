@@ -71,11 +71,9 @@ def _run_trials(
     from .summary import summarise
     from .trial import Trial
 
-    usual = default_preset(request, reporter)
-    preset, seeds = (
-        request.preset or plan.preset or usual,
-        list(dict.fromkeys(request.seeds or plan.seeds)),
-    )
+    usual = default_preset(request, reporter)  # it also finds the device
+    preset = request.preset or plan.preset or usual
+    seeds = list(dict.fromkeys(request.seeds or plan.seeds))
     runs = chosen_runs(plan, request.strategies)
     contenders = contenders_of(plan, runs, folder, preset, settings_in(request.set))
     result = Comparison(

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, Generic
 
@@ -33,9 +32,7 @@ class Loop(Generic[B]):
             course.groups(), weight_decay=self._settings.weight_decay, fused=True
         )
         self._rates = [group["lr"] for group in self._optimiser.param_groups]
-        self._scaler = torch.GradScaler(
-            self._device.kind, enabled=self._device.mixed == torch.float16
-        )
+        self._scaler = self._new_scaler()
         self._batch = course.batch_size
         steps = self._settings.steps or max(
             self._settings.least_steps, math.ceil(course.size / self._batch)
@@ -91,9 +88,8 @@ class Loop(Generic[B]):
             except RuntimeError as error:
                 self._halve_batch(error)
         steps = (self._settings.epochs - epoch) * self._images / self._batch
-        return float(np.median(times[1:])) * steps + (
-            0 if epoch else self._course.seconds_to_warm_up()
-        )
+        warm_up = 0 if epoch else self._course.seconds_to_warm_up()
+        return float(np.median(times[1:])) * steps + warm_up
 
     def _train_epoch(
         self, epoch: int, tell: Callable[[str, float, dict[str, float]], None]
@@ -113,10 +109,10 @@ class Loop(Generic[B]):
 
     def _update(self, batch: B) -> dict[str, float]:
         self._optimiser.zero_grad()
-        terms: Any = Counter()
+        terms: dict[str, Tensor] = {}
         with self._device.autocast():
             for name, loss in self._losses(self._device.moved(batch)):
-                terms[name] += loss
+                terms[name] = terms.get(name, 0) + loss
         self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
         self._scaler.unscale_(self._optimiser)
         if penalty := self._course.penalty:
@@ -130,6 +126,9 @@ class Loop(Generic[B]):
             raise InputError("Training diverged. Lower the setting 'rate', or a loss's weight.")
         return values
 
+    def _new_scaler(self) -> torch.GradScaler:
+        return torch.GradScaler(self._device.kind, enabled=self._device.mixed == torch.float16)
+
     def _halve_batch(self, error: RuntimeError) -> None:
         if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):  # MPS
             raise error
@@ -139,6 +138,7 @@ class Loop(Generic[B]):
                 "Close other programs that use it, or choose the preset quick or the device cpu."
             ) from None
         self._batch = max(SMALLEST_BATCH, self._batch // 2)
+        self._scaler = self._new_scaler()  # the old one may be stuck halfway through an update
         self._reporter.warn(
             f"{self._device.label} ran out of memory, so the batch is halved to {self._batch}."
         )
