@@ -25,12 +25,8 @@ class Runtime(ABC):
     def __init__(
         self, store: Store, manifest: Manifest, features: Features, reporter: Reporter
     ) -> None:
-        self.store, self.manifest, self.features, self.reporter = (
-            store,
-            manifest,
-            features,
-            reporter,
-        )
+        self.store, self.manifest = store, manifest
+        self.features, self.reporter = features, reporter
         self.strategy = strategy_named(manifest.task, manifest.strategy)(features, manifest)
         self.state = StoredState(store, manifest)
         self.device = features.device.label

@@ -209,12 +209,8 @@ class DomainForm(QWidget):
         return lambda handover: layers(handover) | named
 
     def _learn(self) -> None:
-        kind, part, inputs, choices = (
-            self.kind.currentText(),
-            self._part,
-            self._inputs(),
-            self._choices(),
-        )
+        kind, part = self.kind.currentText(), self._part
+        inputs, choices = self._inputs(), self._choices()
         name = (
             self._target["name"]
             if self._target

@@ -25,10 +25,8 @@ def layer_inputs(choices: Mapping[str, Any]) -> Inputs:
     """Take what the engine needs from the layers now, to hand it over in the background."""
     project, field = QgsProject.instance(), choices["field"]
     layers = [project.mapLayer(layer_id) for layer_id in choices["imagery"]]
-    images, source = (
-        [RasterInput.of(layer) for layer in layers],
-        project.mapLayer(choices["labels"]),
-    )
+    images = [RasterInput.of(layer) for layer in layers]
+    source = project.mapLayer(choices["labels"])
     if source in layers:
         raise InputError(f"'{source.name()}' is both imagery and labels. Choose other labels.")
     raster = isinstance(source, QgsRasterLayer)
