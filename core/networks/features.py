@@ -106,10 +106,11 @@ class Features:
     ) -> Generator[R, None, None]:
         """Run `function` on batches of the items, so that reading overlaps computing."""
         on_cpu = self.device.kind == "cpu"
-        workers = min(core_count(), MAX_WORKERS if on_cpu else ACCELERATOR_FEEDERS)
+        cores = core_count()
+        workers = min(cores, MAX_WORKERS if on_cpu else ACCELERATOR_FEEDERS)
 
         def run(batch: Sequence[T]) -> list[R]:
-            torch.set_num_threads(core_count() // workers)
+            torch.set_num_threads(cores // workers)
             with torch.no_grad():
                 return list(function(batch))
 

@@ -129,3 +129,9 @@ def test_the_cache_drops_what_was_used_longest_ago():
         cache.get(b"a")
     assert cache.get(b"b") is None
     assert (cache.get(b"a").tolist(), cache.get(b"c").tolist()) == ([1, 1], [3, 3])
+
+
+def test_a_job_survives_losing_cores(features, monkeypatch):
+    counts = iter([2])
+    monkeypatch.setattr("landlore.networks.features.core_count", lambda: next(counts, 1))
+    assert list(features.map(list, range(3))) == [0, 1, 2]
