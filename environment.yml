@@ -28,6 +28,8 @@ dependencies:
   - torchvision
   - tqdm
   # tools
+  - bandit
+  - detect-secrets
   - hypothesis
   - mypy=1.20
   - pip
