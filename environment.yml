@@ -28,8 +28,6 @@ dependencies:
   - torchvision
   - tqdm
   # tools
-  - bandit
-  - detect-secrets
   - hypothesis
   - mypy=1.20
   - pip
@@ -40,3 +38,6 @@ dependencies:
   - ruff=0.16
   - segmentation-models-pytorch
   - setuptools>=77
+  - pip:
+      - bandit==1.8.6
+      - detect-secrets==1.5.0
