@@ -52,7 +52,7 @@ class Terminal:
                 self._show(event)
 
     def _show(self, result: Any) -> None:
-        if self._verb == "predict":
+        if self._verb in ("predict", "preview"):
             self._show_maps(result)
         elif self._verb == "evaluate":
             self._line(f"'{result['domain']}' on {result['device']}.")
@@ -63,6 +63,10 @@ class Terminal:
             self._show_report(result)
         elif self._verb == "estimate":
             self._line(tables.expected_time(result))
+        elif self._verb == "forecast":
+            self._line(tables.expected_mapping(result))
+        elif self._verb == "suggest":
+            self._table(tables.place_table(result["places"]))
         elif self._verb == "explain":
             self._line(f"{result['files'][0]}: '{result['label']}' of {result['domain']}.")
         elif self._verb == "compare":
@@ -87,6 +91,8 @@ class Terminal:
     def _show_maps(self, result: Any) -> None:
         for mapped in result["files"]:
             self._line(f"{mapped['file']} ({mapped['domain'] or 'several domains'})")
+            for companion in sorted(mapped.keys() & {"confidence", "polygons"}):
+                self._line(mapped[companion])
         for domain, legend in result["legends"].items():
             classes = ", ".join(f"{entry['code']} {entry['name']}" for entry in legend)
             self._line(f"Classes of {domain}: {classes}.")

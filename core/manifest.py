@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
+from .colours import assign_colours
 from .errors import InputError
 from .names import name_key
 from .requests import Setting
@@ -136,6 +137,8 @@ class Confusion(Record):
     counts: Matrix  # a row for each class of the domain that is scored
     columns: dict[str, int]  # how many columns each domain's classes take, by its id or OTHER
     pairs: list[tuple[int, int]] = []  # for scenes: each chip's row and column
+    by_group: list[tuple[int, int, int, int]] = []  # group, row, column, count
+    by_margin: list[tuple[int, int, int]] = []  # the winning score's lead as a bin, right, wrong
 
 
 class Measured(Record):
@@ -175,6 +178,7 @@ class Manifest(Record):
     remark: str
     removable: bool  # whether the strategy can unlearn a contribution
     extendable: bool = True
+    previews: bool = False  # whether the strategy can learn labels roughly, at once
     trains: bool = False  # whether it trains a network, which takes minutes or more
     explains: bool = False  # whether it can show what speaks for a scene's label
     preset: str | None = None
@@ -210,6 +214,14 @@ class Manifest(Record):
 
     def colour(self, of: Class) -> str:
         return self.colours[self.meaning(of.name)]
+
+    def colour_classes(self, wished: Mapping[str, str] | None = None) -> None:
+        """Give a colour to each class that lacks one: as `wished` by name, or a default."""
+        wishes = {self.meaning(name): colour for name, colour in (wished or {}).items()}
+        for domain in self.domains:
+            meanings = [self.meaning(known.name) for known in domain.classes]
+            granted = {meaning: wishes[meaning] for meaning in meanings if meaning in wishes}
+            self.colours = assign_colours(granted | self.colours, meanings)
 
     def files(self) -> set[str]:
         """The tensor files that the model needs, also to undo its steps."""

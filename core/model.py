@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from . import requests
-from .evaluation.page import report_page
-from .evaluation.report import report_of
-from .files import check_outputs, write_bytes
 from .jobs import edits, sharing
+from .jobs.report import report
 from .progress import Listener, Reporter, issue_warnings
 from .results import (
     AddResult,
@@ -18,11 +16,13 @@ from .results import (
     Estimate,
     EvaluateResult,
     Explanation,
+    Forecast,
     PredictResult,
     Report,
+    Suggestions,
     Written,
 )
-from .store import MANIFEST, Store
+from .store import Store
 
 P = ParamSpec("P")
 Q = TypeVar("Q")
@@ -89,6 +89,30 @@ class Model:
 
         return self._run(predict, request)
 
+    @_takes(requests.ForecastRequest)
+    def forecast(self, request: requests.ForecastRequest) -> Forecast:
+        from .jobs.forecast import forecast
+
+        return self._run(forecast, request)
+
+    @_takes(requests.PreviewRequest)
+    def preview(self, request: requests.PreviewRequest) -> PredictResult:
+        from .jobs.preview import preview
+
+        return self._run(preview, request)
+
+    @_takes(requests.SuggestRequest)
+    def suggest(self, request: requests.SuggestRequest) -> Suggestions:
+        from .jobs.suggest import suggest
+
+        return self._run(suggest, request)
+
+    @_takes(requests.HoldoutRequest)
+    def holdout(self, request: requests.HoldoutRequest) -> Written:
+        from .jobs.holdout import holdout
+
+        return self._run(holdout, request)
+
     @_takes(requests.EvaluateRequest)
     def evaluate(self, request: requests.EvaluateRequest) -> EvaluateResult:
         from .jobs.evaluate import evaluate
@@ -97,12 +121,7 @@ class Model:
 
     @_takes(requests.ReportRequest)
     def report(self, request: requests.ReportRequest) -> Report:
-        report = report_of(self._store.read())
-        if request.output is not None:
-            output = Path(request.output)
-            check_outputs([output], request.overwrite, [str(self.path / MANIFEST)])
-            write_bytes(output, report_page(report, self.path.resolve().name).encode())
-        return report
+        return report(self._store, request)
 
     @_takes(requests.RetrainRequest)
     def retrain(self, request: requests.RetrainRequest) -> AddResult:

@@ -11,6 +11,16 @@ from typing import Any, TypedDict
 Event = dict[str, Any]
 
 
+class Intervals(TypedDict, total=False):
+    """Each is the low and high end of 95%, if there were enough groups to resample."""
+
+    score: list[float]
+    oa: list[float]
+    iou: list[float]
+    precision: list[float]
+    recall: list[float]
+
+
 class ClassScore(TypedDict):
     name: str
     code: int
@@ -20,6 +30,7 @@ class ClassScore(TypedDict):
     recall: float | None
     labels: int  # the pixels or scenes behind these scores
     out_of_fold: bool
+    intervals: Intervals
 
 
 class Scores(TypedDict):
@@ -27,6 +38,7 @@ class Scores(TypedDict):
     miou: float | None
     oa: float | None
     kappa: float | None
+    intervals: Intervals
     classes: list[ClassScore]
     # A row for each true class and a column for each given one; for scenes, a last column
     # counts the classes of other domains.
@@ -37,6 +49,8 @@ class ContributionReport(TypedDict):
     id: str
     images: int
     labels: int  # pixels or scenes trained on
+    seed: int
+    settings: dict[str, float]  # that were chosen for it
 
 
 class DomainReport(Scores):
@@ -84,6 +98,8 @@ class Report(TypedDict):
     preset: str | None
     settings: dict[str, Any]
     trains: bool  # whether the strategy trains a network, which takes minutes or more
+    backbone: str
+    can_preview: bool
     can_explain: bool
     can_extend: bool
     can_undo: bool
@@ -103,7 +119,12 @@ class _Doubts(TypedDict, total=False):
     unfamiliar: bool  # the imagery resembles no domain
 
 
-class MappedFile(_Doubts):
+class _Companions(TypedDict, total=False):
+    confidence: str
+    polygons: str
+
+
+class MappedFile(_Doubts, _Companions):
     file: str
     domain: str | None  # None for scene labels from several
 
@@ -140,6 +161,26 @@ class Estimate(TypedDict):
     device: str | None
 
 
+class Forecast(TypedDict):
+    seconds: float | None  # None for a job that takes only moments
+    pixels: int
+    max_bytes: int
+    device: str | None
+
+
+class Place(TypedDict):
+    image: int  # its position among the images given, from 0
+    file: str
+    bounds: list[float]  # in that image's CRS
+    label: str  # the best guess
+    runner_up: str
+
+
+class Suggestions(TypedDict):
+    places: list[Place]  # the most useful first
+    device: str
+
+
 class Explanation(Written):
     domain: str
     label: str  # the class that the heat map is for
@@ -150,6 +191,7 @@ class StrategyInfo(TypedDict):
     name: str
     summary: str
     trains: bool
+    previews: bool
     usually_compared: bool
     keeps_images: bool  # by default; see the setting "replay"
     settings: dict[str, dict[str, Any]]  # by preset

@@ -5,24 +5,29 @@ Standard library only: the plugin imports this.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+from .language import tr
 from .results import (
     DomainReport,
     Estimate,
     Event,
+    Forecast,
     Overall,
+    Place,
     Report,
     Scores,
     StepReport,
     StrategyInfo,
 )
 
-NOT_AVAILABLE = "n/a"
+NOT_AVAILABLE = tr("n/a")
 OUT_OF_FOLD = "*"
-DONE = {"add": "added", "extend": "extended", "retrain": "retrained", "remove": "removed"}
-KEEPS_IMAGES = "It keeps its training images in the model, to replay them; exports leave them out."
-CANNOT_EXTEND = (
+KEEPS_IMAGES = tr(
+    "It keeps its training images in the model, to replay them; exports leave them out."
+)
+CANNOT_EXTEND = tr(
     "This model's strategy keeps no earlier labels, so an extension would wipe out what they "
     "taught. Add a new domain, or undo the step and add it with all its labels."
 )
@@ -40,10 +45,21 @@ def percent(fraction: float | None) -> str:
     return NOT_AVAILABLE if fraction is None else f"{round(100 * fraction, 1) + 0.0:.1f}"
 
 
+def interval(scores: Mapping[str, Any], name: str) -> str:
+    """To follow a score; empty if it has none."""
+    ends = scores["intervals"].get(name)
+    return tr(" ({low} to {high})", low=percent(ends[0]), high=percent(ends[1])) if ends else ""
+
+
 def progress_line(event: Event) -> str:
-    line = event["stage"] + (f" on {event['device']}" if event["device"] else "")
-    seconds = event["seconds_left"]
-    return line if seconds is None else f"{line}, about {duration(seconds)} left"
+    line, seconds = event["stage"], event["seconds_left"]
+    if event["device"]:
+        line = tr("{stage} on {device}", stage=line, device=event["device"])
+    return (
+        line
+        if seconds is None
+        else tr("{job}, about {time} left", job=line, time=duration(seconds))
+    )
 
 
 def duration(seconds: float) -> str:
@@ -52,12 +68,34 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def file_size(size: float) -> str:
+    return f"{max(1, round(size / 1e6))} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+
+
+def megapixels(pixels: int) -> str:
+    return tr("{count} million pixels", count=f"{max(0.1, pixels / 1e6):,.1f}")
+
+
 def expected_time(estimate: Estimate) -> str:
     if estimate["seconds"] is None:
-        return "There is no network to train."
-    return (
-        f"Training will take about {duration(estimate['seconds'])} on {estimate['device']}, with "
-        f"the preset {estimate['preset']}."
+        return tr("There is no network to train.")
+    return tr(
+        "Training will take about {time} on {device}, with the preset {preset}.",
+        time=duration(estimate["seconds"]),
+        device=estimate["device"],
+        preset=estimate["preset"],
+    )
+
+
+def expected_mapping(forecast: Forecast) -> str:
+    amounts = {"pixels": megapixels(forecast["pixels"]), "size": file_size(forecast["max_bytes"])}
+    if forecast["seconds"] is None:
+        return tr("Mapping {pixels} will take moments, and write at most {size}.", **amounts)
+    return tr(
+        "Mapping {pixels} will take about {time} on {device}, and write at most {size}.",
+        time=duration(forecast["seconds"]),
+        device=forecast["device"],
+        **amounts,
     )
 
 
@@ -66,7 +104,7 @@ def strategy_summary(strategy: StrategyInfo) -> str:
 
 
 def metric(task: str) -> str:
-    return "accuracy" if task == "scene" else "mIoU"
+    return tr("accuracy") if task == "scene" else "mIoU"
 
 
 def marked_score(scores: Scores) -> str:
@@ -79,21 +117,34 @@ def _kappa(value: float | None) -> str:
 
 
 def summary(scores: Scores, task: str) -> str:
-    accuracy = "" if task == "scene" else f", overall accuracy {percent(scores['oa'])}"
-    return (
-        f"Score ({metric(task)}) {marked_score(scores)}{accuracy}, kappa {_kappa(scores['kappa'])}."
-    )
+    figures = {
+        "metric": metric(task),
+        "score": marked_score(scores) + interval(scores, "score"),
+        "accuracy": percent(scores["oa"]) + interval(scores, "oa"),
+        "kappa": _kappa(scores["kappa"]),
+    }
+    if task == "scene":
+        return tr("Score ({metric}) {score}, kappa {kappa}.", **figures)
+    return tr("Score ({metric}) {score}, overall accuracy {accuracy}, kappa {kappa}.", **figures)
 
 
 def overall_summary(overall: Overall) -> str:
-    return (
-        f"All {len(overall['classes'])} classes together: overall accuracy (OA) "
-        f"{percent(overall['oa'])}, kappa {_kappa(overall['kappa'])}."
+    return tr(
+        "All {count} classes together: overall accuracy (OA) {accuracy}, kappa {kappa}.",
+        count=len(overall["classes"]),
+        accuracy=percent(overall["oa"]),
+        kappa=_kappa(overall["kappa"]),
     )
 
 
 def step_title(step: StepReport) -> str:
-    return f"{step['domain']} {DONE[step['action']]}"
+    titles = {
+        "add": tr("{domain} added"),
+        "extend": tr("{domain} extended"),
+        "retrain": tr("{domain} retrained"),
+        "remove": tr("{domain} removed"),
+    }
+    return titles[step["action"]].format(domain=step["domain"])
 
 
 def verdict(report: Report) -> str:
@@ -102,26 +153,30 @@ def verdict(report: Report) -> str:
         (d["forgetting"], d["name"]) for d in report["domains"] if d["forgetting"] is not None
     ]
     if not losses:
-        return "Add another domain to see whether the model forgets."
+        return tr("Add another domain to see whether the model forgets.")
     loss, name = max(losses)
     if loss < NOTICEABLE:
-        return "Nothing forgotten: no domain scores below its best on the same labels."
-    return (
-        f"Earlier domains have lost {percent(report['steps'][-1]['forgetting'])} points on "
-        f"average since their best; '{name}' lost most, {percent(loss)}."
+        return tr("Nothing forgotten: no domain scores below its best on the same labels.")
+    return tr(
+        "Earlier domains have lost {mean} points on average since their best; '{domain}' lost "
+        "most, {most}.",
+        mean=percent(report["steps"][-1]["forgetting"]),
+        domain=name,
+        most=percent(loss),
     )
 
 
-def domain_table(report: Report) -> Table:
+def domain_table(report: Report, intervals: bool = False) -> Table:
     rows = [
         [
             d["name"],
             *(str(n) for n in (d["bands"], len(d["classes"]), len(d["contributions"]))),
-            marked_score(d),
+            marked_score(d) + interval(d, "score") * intervals,
         ]
         for d in report["domains"]
     ]
-    return Table("Domains", ["Domain", "Bands", "Classes", "Parts", "Score"], rows)
+    header = [tr("Domain"), tr("Bands"), tr("Classes"), tr("Parts"), tr("Score")]
+    return Table(tr("Domains"), header, rows)
 
 
 def step_table(report: Report) -> Table:
@@ -129,20 +184,20 @@ def step_table(report: Report) -> Table:
     steps, domains = report["steps"], report["domains"]
     rows = [(d["name"], [*d["history"], d["forgetting"]]) for d in domains]
     rows += [
-        (f"{d['name']}, automatic", [*d["automatic"], None])
+        (tr("{domain}, automatic", domain=d["name"]), [*d["automatic"], None])
         for d in domains
         if differs_if_automatic(d)
     ]
-    rows.append(("Mean (AT)", [*(step["mean"] for step in steps), None]))
+    rows.append((tr("Mean (AT)"), [*(step["mean"] for step in steps), None]))
     if report["task"] == "scene":
-        rows.append(("Forgotten (ATF)", [*(step["forgetting"] for step in steps), None]))
+        rows.append((tr("Forgotten (ATF)"), [*(step["forgetting"] for step in steps), None]))
     else:
-        rows.append(("Mean drop (BWT)", [*(step["bwt"] for step in steps), None]))
+        rows.append((tr("Mean drop (BWT)"), [*(step["bwt"] for step in steps), None]))
     if any(step["before"] is not None for step in steps):
-        rows.append(("Before learning", [*(step["before"] for step in steps), None]))
+        rows.append((tr("Before learning"), [*(step["before"] for step in steps), None]))
     return Table(
-        f"Score ({metric(report['task'])}, %) after each step",
-        ["Domain", *(str(step["step"]) for step in steps), "Forgotten"],
+        tr("Score ({metric}, %) after each step", metric=metric(report["task"])),
+        [tr("Domain"), *(str(step["step"]) for step in steps), tr("Forgotten")],
         [[name, *map(_blank_or_percent, scores)] for name, scores in rows],
     )
 
@@ -151,29 +206,48 @@ def differs_if_automatic(domain: DomainReport) -> bool:
     return any(a not in (None, domain["history"][i]) for i, a in enumerate(domain["automatic"]))
 
 
-def class_table(scores: Scores, task: str) -> Table:
+def class_table(scores: Scores, task: str, intervals: bool = False) -> Table:
     rows = [
         [
             score["name"],
-            percent(score["iou"]) + (OUT_OF_FOLD if score["out_of_fold"] else ""),
-            percent(score["precision"]),
-            percent(score["recall"]),
+            percent(score["iou"])
+            + OUT_OF_FOLD * score["out_of_fold"]
+            + interval(score, "iou") * intervals,
+            percent(score["precision"]) + interval(score, "precision") * intervals,
+            percent(score["recall"]) + interval(score, "recall") * intervals,
             f"{score['labels']:,}",
         ]
         for score in scores["classes"]
     ]
-    return Table("Classes (%)", ["Class", "IoU", "Precision", "Recall", unit(task).title()], rows)
+    header = [tr("Class"), "IoU", tr("Precision"), tr("Recall"), unit(task).title()]
+    return Table(tr("Classes (%)"), header, rows)
 
 
 def unit(task: str) -> str:
-    return "scenes" if task == "scene" else "pixels"
+    return tr("scenes") if task == "scene" else tr("pixels")
 
 
 def confusion_table(scores: Scores) -> Table:
     names, matrix = [score["name"] for score in scores["classes"]], scores["confusion"]
     rows = [[name, *(f"{count:,}" for count in matrix[index])] for index, name in enumerate(names)]
-    header = ["", *names, "other domain"][: len(rows[0])]
-    return Table("Labelled as (rows) and classified as (columns)", header, rows)
+    header = ["", *names, tr("other domain")][: len(rows[0])]
+    return Table(tr("Labelled as (rows) and classified as (columns)"), header, rows)
+
+
+def doubt(place: Place) -> str:
+    return tr("{label} or {other}?", label=place["label"], other=place["runner_up"])
+
+
+def place_table(places: Sequence[Place]) -> Table:
+    rows = [
+        [
+            place["file"],
+            *(f"{sum(place['bounds'][axis::2]) / 2:.9g}" for axis in (0, 1)),
+            doubt(place),
+        ]
+        for place in places
+    ]
+    return Table(tr("Where to label next"), [tr("Image"), "X", "Y", ""], rows)
 
 
 def _blank_or_percent(fraction: float | None) -> str:

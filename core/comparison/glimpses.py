@@ -23,7 +23,7 @@ from ..jobs.labelling import Labeller
 from ..jobs.runtime import Runtime
 from ..jobs.segmenting import Segmenter
 from ..manifest import Domain, Record
-from ..mapping.blocks import highest
+from ..mapping.blocks import winners
 from ..requests import AddRequest
 from .steps import Step
 
@@ -118,7 +118,7 @@ def _look_at_tiles(
         tiles = to_tiles([example.patch for example in examples], domain.bands)
         grids = runtime.strategy.embed(runtime.state, domain, tiles).cpu().numpy()
     shown = [
-        (_picture(patch, domain), _png(palette[target]), _png(palette[highest(scores[0])]))
+        (_picture(patch, domain), _png(palette[target]), _png(palette[winners(scores[0]).classes]))
         for (patch, target), scores in zip(varied, scored, strict=True)
         if scores
     ]

@@ -137,10 +137,15 @@ def check_units(images: Sequence[Image], bands: Bands, owner: str) -> None:
             )
 
 
-def _sampled_magnitude(image: Image) -> float:
+def sampled_pixels(image: Image) -> NDArray[np.float32]:
+    """[band, pixel] from all over the image; there may be none."""
     native = replace(image, working=image.grid)
     patches = [native.read(box) for box in sample_boxes(image.grid.box)]
-    pixels = np.concatenate([patch.values[:, patch.valid] for patch in patches], axis=1)
+    return np.concatenate([patch.values[:, patch.valid] for patch in patches], axis=1)
+
+
+def _sampled_magnitude(image: Image) -> float:
+    pixels = sampled_pixels(image)
     return _magnitude(pixels) if pixels.size else 0
 
 

@@ -116,7 +116,12 @@ class Grid:
         zoom = [side / metres for side in self.resolution]
         if all(1 / SAME_RESOLUTION <= factor <= SAME_RESOLUTION for factor in zoom):
             return self
-        height, width = max(1, round(self.height * zoom[0])), max(1, round(self.width * zoom[1]))
+        return self.resized(
+            max(1, round(self.height * zoom[0])), max(1, round(self.width * zoom[1]))
+        )
+
+    def resized(self, height: int, width: int) -> Self:
+        """The same ground in that many pixels."""
         transform = self.transform @ Affine.scale(self.width / width, self.height / height)
         return replace(self, transform=transform, height=height, width=width)
 

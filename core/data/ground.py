@@ -43,7 +43,10 @@ def fingerprint(image: Image) -> str:
     """Recognises an image by its pixels, whatever its file is called."""
     digest = hashlib.sha256(repr(image.working.box).encode())
     for box in sample_boxes(image.working.box):
-        digest.update(np.ascontiguousarray(image.read(box).values))
+        patch = image.read(box)
+        digest.update(np.ascontiguousarray(patch.values))
+        if not patch.valid.any():  # images that are mostly empty would all look alike
+            digest.update(repr(image.grid.bounds).encode())
     return PIXELS + digest.hexdigest()
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..parallel import ordered_map
 from ..store import Tensors
-from .chips import CHIP_BYTES, Chip, storage_type
+from .chips import CHIP_BYTES, Chip, group_numbers, storage_type
 from .classes import UNLABELLED, to_indexes
 from .grid import Box
 from .ground import Ground, among, with_neighbours
@@ -51,7 +51,7 @@ class Split:
             lambda groups: self._chip_boxes(groups[self._group])[1],
         )
         self.held_areas = int(held.sum())
-        self._held = held[self._group]
+        self._held, self._numbers = held[self._group], group_numbers(held)[self._group]
         # Labels that touch the hold-out are too like it to train on.
         self._trains = ~among(self._nodes, with_neighbours(self._nodes[self._held]))
         self._training = np.where(self._trains[self._node], self._spots["free"], 0)
@@ -85,7 +85,10 @@ class Split:
             part = item[1].window.toslices()
             patch = Patch(content.patch.values[:, *part].copy(), content.patch.valid[part])
             target = self._target(content, self._held[node])[part]
-            return Chip(patch, target, self._survey.places[item[0]].key, item[1][:2])
+            groups, place = np.zeros(content.labelled.shape, np.uint8), self._survey.places[item[0]]
+            groups[content.labelled] = self._numbers[node]
+            grid = place.cell.grid.crop(item[1])
+            return Chip(patch, target, groups[part], grid, place.key, item[1][:2])
 
         return list(ordered_map(cut, self._chip_boxes(self._held)[0].items()))
 

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..manifest import Class
 from ..names import name_key
 from ..progress import Reporter
-from ..requests import AddRequest, EvaluateRequest, PathLike
+from ..requests import AddRequest, EvaluateRequest, PathLike, Sketch
 from .classes import (
     NO_VALUE,
     Colours,
@@ -43,7 +43,7 @@ class LabelLayer(Protocol):
 @dataclass(frozen=True)
 class Labels:
     name: str
-    layers: list[tuple[Image, LabelLayer]]
+    layers: Sequence[tuple[Image, LabelLayer]]
     # The values that are labels, with their names; None if all are, and are bare numbers.
     names: Mapping[int, str] | None
     numbered: bool = True  # the values are the user's own, rather than the ranks of names
@@ -94,7 +94,7 @@ class Labels:
 def open_labels(
     path: PathLike | None,
     images: Sequence[Image],
-    request: AddRequest | EvaluateRequest,
+    request: AddRequest | EvaluateRequest | Sketch,
     reporter: Reporter,
 ) -> Labels:
     if path is None:
@@ -180,7 +180,7 @@ class LabelRaster:
         return whole
 
 
-def _is_raster(path: str, request: AddRequest | EvaluateRequest) -> bool:
+def _is_raster(path: str, request: AddRequest | EvaluateRequest | Sketch) -> bool:
     try:
         with dataset(path) as source:
             # A GeoPackage can hold both kinds.

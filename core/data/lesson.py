@@ -48,6 +48,6 @@ class Lesson:
     checkpoint: Checkpoint
     # For a kept example of an earlier contribution, by its kind and index: [y, x], true where
     # its ground has been held out since.
-    held_since: Callable[[Contribution, str], Sequence[NDArray[np.bool_]]]
+    held_since: Callable[[Contribution, str], Sequence[NDArray[np.bool_]]] = lambda *_: ()
     validation: Sequence[Example] = ()
     unlabelled: Callable[[], Sequence[Patch]] = list  # finds scenes without labels

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..parallel import ordered_map
 from ..progress import Reporter
 from ..store import Tensors
-from .chips import CHIP_BYTES, Chip, storage_type
+from .chips import CHIP_BYTES, Chip, group_numbers, storage_type
 from .classes import UNLABELLED
 from .grid import TILE
 from .ground import WHOLE_IMAGE, Ground, Nodes, among, fingerprint, nodes_under, worlds_of
@@ -114,7 +114,7 @@ class SceneSplit:
             seed,
             lambda g: sizes[g[group]].sum() <= CHIP_BYTES,
         )
-        self._held = np.flatnonzero(held[group])
+        self._held, self._numbers = np.flatnonzero(held[group]), group_numbers(held)[group]
         held_nodes = self.held_ground().nodes
         trains = free & ~np.array([among(place.nodes, held_nodes).any() for place in located])
         self._training = np.flatnonzero(trains)
@@ -133,9 +133,13 @@ class SceneSplit:
 
     def chips(self) -> list[Chip]:
         def cut(at: int) -> Chip:
-            patch = self._located[at].scene.read()
+            scene = self._located[at].scene
+            patch = scene.read()
             target = np.where(patch.valid, self._class[at], np.int16(UNLABELLED))
-            return Chip(patch, target, self._located[at].key)
+            groups = np.full(target.shape, self._numbers[at])
+            return Chip(
+                patch, target, groups, scene.grid.resized(*target.shape), self._located[at].key
+            )
 
         return list(ordered_map(cut, self._held.tolist()))
 

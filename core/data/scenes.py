@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from affine import Affine
 
 from ..errors import InputError
 from ..names import name_key, natural_key
@@ -33,12 +32,10 @@ class Scene(NamedTuple):
 
     def read(self) -> Patch:
         """At the image's own resolution, unless that is more than a tile."""
-        grid = self.grid
         rows, columns = (min(side, TILE) for side in self.box.shape)
         if (rows, columns) == self.box.shape:
             return replace(self.image, working=self.image.grid).read(self.box)
-        transform = grid.transform @ Affine.scale(grid.width / columns, grid.height / rows)
-        shrunk = Grid(grid.crs, transform, rows, columns)
+        shrunk = self.grid.resized(rows, columns)
         return replace(self.image, working=shrunk).read(shrunk.box)
 
 

@@ -1,7 +1,8 @@
 """Polygons, lines and points as labels, rasterised a window at a time."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,6 @@ from .classes import NO_VALUE, check_class_count, value_key, whole_number
 from .datasets import check_comparable_crs, missing
 from .grid import Box, Grid
 from .imagery import Image
-from .labels import LabelLayer
 
 SMALL_POLYGON = 4  # in pixels; one of less area can miss every pixel's centre
 IDENTIFIER_FEATURES, IDENTIFIER_SHARE = 30, 0.9
@@ -40,6 +40,15 @@ class VectorLayer:
 
     def touching(self, grid: Grid) -> NDArray[np.intp]:
         return self._tree.query(shapely.box(*grid.bounds), predicate="intersects")
+
+    def extent_in(self, grid: Grid, box: Box) -> Box:
+        """The smallest part of a box that holds all the shapes in it; it may have no area."""
+        part = grid.crop(box)
+        shapes = self._tree.geometries[self.touching(part)]
+        if not (box.area and shapes.size):
+            return Box(0, 0, 0, 0)
+        bounds = shapely.total_bounds(shapes & shapely.box(*part.bounds))
+        return grid.covering(bounds).clip(box)
 
     def cells(self, grid: Grid, side: int) -> Iterable[Box]:
         cells = set()
@@ -88,9 +97,9 @@ class Vectors:
     names: Mapping[int, str] | None
     numbered: bool
 
-    def over(self, images: Sequence[Image], reporter: Reporter) -> list[tuple[Image, LabelLayer]]:
+    def over(self, images: Sequence[Image], reporter: Reporter) -> list[tuple[Image, VectorLayer]]:
         by_crs: dict[object, VectorLayer] = {}
-        layers: list[tuple[Image, LabelLayer]] = []
+        layers = []
         seen = np.zeros(len(self.values), dtype=bool)
         for image in images:
             crs = image.grid.crs
@@ -130,26 +139,10 @@ def read_vectors(
     table: Mapping[str, str] | None,
     reporter: Reporter,
 ) -> Vectors:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of dropped Z, M and curves
-            layer = _choose_layer(path, layer)
-            field = _choose_field(path, layer, field)
-            frame = geopandas.read_file(
-                path, layer=layer, columns=[field], force_2d=True, on_invalid="fix"
-            )
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"The text in '{path}' is not in the encoding that it declares. Correct its .cpg "
-            "file, or save the labels as a GeoPackage."
-        ) from error
-    except (DataSourceError, DataLayerError) as error:
-        if not Path(path).exists():
-            raise missing(path) from error
-        raise InputError(
-            f"'{path}' is neither a vector file nor a raster that GDAL can read. Check that it "
-            "is complete (a zip must hold the files at its top), or save it as a GeoPackage."
-        ) from error
-
+    with _reading(path):
+        layer = _choose_layer(path, layer)
+        field = _choose_field(path, layer, field)
+        frame = _read(path, layer, [field])
     texts = frame[field].astype("string").str.strip().fillna("")
     keys = texts.map({text: value_key(text) for text in texts.unique()})
     shapeless = frame.geometry.isna() | frame.geometry.is_empty
@@ -170,9 +163,46 @@ def read_vectors(
     numbered = all(whole_number(key) is not None for key in spelling)
     codes = {key: int(key) if numbered else rank for rank, key in enumerate(sorted(spelling), 1)}
     names = {code: (table or spelling)[key] for key, code in codes.items()}
-    shapes = frame.geometry[kept].make_valid().explode().explode()  # collections may nest
+    shapes = _single_parts(frame.geometry[kept])
     values = keys[shapes.index].map(codes).to_numpy(np.int32)
     return Vectors(path, shapes, values, None if numbered and table is None else names, numbered)
+
+
+def read_areas(path: str, layer: str | None) -> Vectors:
+    """A file's polygons, all with the value 1."""
+    with _reading(path):
+        shapes = _single_parts(_read(path, _choose_layer(path, layer), []).geometry)
+    shapes = shapes[shapely.get_dimensions(shapes.to_numpy()) == 2]
+    if shapes.empty:
+        raise InputError(f"'{path}' has no polygon. Give the areas as polygons.")
+    return Vectors(path, shapes, np.ones(len(shapes), np.int32), None, True)
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of dropped Z, M and curves
+            yield
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"The text in '{path}' is not in the encoding that it declares. Correct its .cpg "
+            "file, or save the labels as a GeoPackage."
+        ) from error
+    except (DataSourceError, DataLayerError) as error:
+        if not Path(path).exists():
+            raise missing(path) from error
+        raise InputError(
+            f"'{path}' is neither a vector file nor a raster that GDAL can read. Check that it "
+            "is complete (a zip must hold the files at its top), or save it as a GeoPackage."
+        ) from error
+
+
+def _read(path: str, layer: str, fields: list[str]) -> geopandas.GeoDataFrame:
+    return geopandas.read_file(path, layer=layer, columns=fields, force_2d=True, on_invalid="fix")
+
+
+def _single_parts(shapes: geopandas.GeoSeries) -> geopandas.GeoSeries:
+    return shapes.make_valid().explode().explode()  # collections may nest
 
 
 def _check_holds_classes(keys: "pandas.Series[str]", where: str) -> None:

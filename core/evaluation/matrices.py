@@ -10,16 +10,21 @@ from ..manifest import OTHER, Confusion, Domain, Manifest, Measured
 Counts = NDArray[np.int64]
 
 
-def spread(confusion: Confusion, rows: int, domains: Sequence[Domain]) -> Counts:
-    """With a column for each class of `domains`, and a last one for everything else."""
+def column_targets(confusion: Confusion, domains: Sequence[Domain]) -> list[int]:
+    """Where each of its columns lies among the classes of `domains`; -1 for everything else."""
     sizes = [len(domain.classes) for domain in domains]
     starts = dict(zip((domain.id for domain in domains), np.cumsum([0, *sizes]), strict=False))
-    targets = [
+    return [
         starts[owner] + index if owner in starts else -1
         for owner, count in confusion.columns.items()
         for index in range(count)
     ]
-    counts = np.zeros((rows, sum(sizes) + 1), dtype=np.int64)
+
+
+def spread(confusion: Confusion, rows: int, domains: Sequence[Domain]) -> Counts:
+    """With a column for each class of `domains`, and a last one for everything else."""
+    counts = np.zeros((rows, sum(len(domain.classes) for domain in domains) + 1), dtype=np.int64)
+    targets = column_targets(confusion, domains)
     np.add.at(counts[: len(confusion.counts)].T, targets, np.transpose(confusion.counts))
     return counts
 

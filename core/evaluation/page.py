@@ -1,10 +1,10 @@
-"""A report as one self-contained HTML page."""
+"""The pieces of HTML pages. All text is escaped."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 
-from ..results import Report
-from ..tables import Table, class_table, confusion_table, domain_table, step_table, verdict
+from ..colours import RIGHT, WRONG
+from ..tables import Table
 
 STYLE = """
 :root { color-scheme: light dark; font-family: system-ui, sans-serif }
@@ -14,20 +14,9 @@ caption { font-weight: 600; text-align: left; white-space: nowrap }
 th, td { padding: .25rem .75rem; border-bottom: 1px solid #8886; text-align: right }
 th:first-child, td:first-child { text-align: left }
 body > img { max-width: 100% }
+td { white-space: nowrap }
 .wide { overflow-x: auto }
 """
-
-
-def report_page(report: Report, title: str) -> str:
-    parts = [
-        tag("p", f"{verdict(report)} {report['remark']}"),
-        table(domain_table(report)),
-        table(step_table(report)),
-    ]
-    for domain in report["domains"]:
-        parts += [tag("h2", domain["name"]), tag("p", domain["basis"])]
-        parts += [table(class_table(domain, report["task"])), table(confusion_table(domain))]
-    return document(title, parts)
 
 
 def document(title: str, parts: Iterable[str]) -> str:
@@ -39,8 +28,14 @@ def tag(name: str, text: str) -> str:
     return f"<{name}>{escape(text)}</{name}>"
 
 
-def table(content: Table) -> str:
+def table(content: Table, shares: Sequence[Sequence[float]] = ()) -> str:
+    """`shares` shade the cells of a confusion matrix."""
     rows = [[tag("th", cell) for cell in content.header]]
     rows += [[tag("td", cell) for cell in row] for row in content.rows]
+    for row, own in enumerate(shares):
+        for column, share in enumerate(own):
+            shade = f"{RIGHT if row == column else WRONG}{round(170 * share**0.6):02x}"
+            text = escape(content.rows[row][column + 1])
+            rows[row + 1][column + 1] = f'<td style="background: {shade}">{text}</td>'
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
     return f'<div class="wide"><table>{tag("caption", content.title)}{body}</table></div>'

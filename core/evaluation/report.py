@@ -17,6 +17,7 @@ from ..results import (
 )
 from . import metrics
 from .basis import basis
+from .intervals import resample
 from .matrices import Counts, pooled, square
 
 
@@ -43,6 +44,7 @@ def scores_of(
             recall=recalls[index],
             labels=labels[index],
             out_of_fold=bool(out_of_fold and out_of_fold[index]),
+            intervals={},
         )
         for index in live
     ]
@@ -53,6 +55,7 @@ def scores_of(
         miou=miou,
         oa=accuracy,
         kappa=metrics.kappa(matrix),
+        intervals={},
         classes=classes,
         confusion=counts[live][:, [*live, -1] if scene else live].tolist(),
     )
@@ -99,12 +102,21 @@ class _History:
 
 def _domain_report(manifest: Manifest, history: _History) -> DomainReport:
     domain, now = history.domain, history.scores(history.parts[-1].values())
+    now["intervals"], by_class = resample(manifest, domain, history.parts[-1].values())
+    for score, index in zip(now["classes"], domain.live_classes(), strict=True):
+        score["intervals"] = by_class[index]
     return DomainReport(
         name=domain.name,
         bands=len(domain.bands.names),
         resolution=domain.resolution,
         contributions=[
-            ContributionReport(id=part.id, images=part.images, labels=sum(part.trained))
+            ContributionReport(
+                id=part.id,
+                images=part.images,
+                labels=sum(part.trained),
+                seed=part.seed,
+                settings=part.settings,
+            )
             for part in domain.contributions
         ],
         borrowed_from=[other.name for other in manifest.domains if other.id in domain.lenders],
@@ -178,6 +190,8 @@ def report_of(manifest: Manifest) -> Report:
         preset=manifest.preset,
         settings=manifest.settings,
         trains=manifest.trains,
+        backbone=manifest.backbone.name,
+        can_preview=manifest.previews,
         can_explain=manifest.explains,
         can_extend=manifest.extendable,
         can_undo=bool(manifest.steps and manifest.steps[-1].undo),

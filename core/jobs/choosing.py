@@ -8,7 +8,7 @@ from ..progress import Reporter
 from ..requests import PRESETS, AddRequest, settings_in
 from ..results import Catalogue, StrategyInfo
 from ..strategies import DEFAULT_STRATEGY, STRATEGIES, USUAL_CONTENDERS, strategy_named
-from ..strategies.base import Explains, Strategy, Trains, Unlearns
+from ..strategies.base import Explains, Previews, Strategy, Trains, Unlearns
 from ..tables import KEEPS_IMAGES
 from .loading import Computing
 
@@ -20,6 +20,7 @@ def catalogue() -> Catalogue:
             name=name,
             summary=strategy.summary,
             trains=issubclass(strategy, Trains),
+            previews=issubclass(strategy, Previews),
             usually_compared=name in USUAL_CONTENDERS[task],
             keeps_images=bool(settings[PRESETS[0]].get("replay")),
             settings=settings,
@@ -49,6 +50,7 @@ def new_manifest(request: AddRequest, task: str, reporter: Reporter) -> Manifest
             "strategy": name,
             "remark": strategy.remark,
             "removable": issubclass(strategy, Unlearns),
+            "previews": issubclass(strategy, Previews),
             "trains": trains,
             "explains": issubclass(strategy, Explains),
             "preset": preset,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from ..data.colours import colour_classes
 from ..errors import InputError
 from ..evaluation.report import report_of
 from ..manifest import Class, Domain, Manifest
@@ -16,7 +15,7 @@ def edit(store: Store, change: Callable[[Manifest], None]) -> Report:
     with store.writing():
         manifest = store.read()
         change(manifest)
-        colour_classes(manifest)
+        manifest.colour_classes()
         store.commit(manifest)
     return report_of(manifest)
 

@@ -16,7 +16,7 @@ from ..evaluation.matrices import Counts
 from ..evaluation.metrics import confusion
 from ..evaluation.report import scores_of
 from ..manifest import Domain, Manifest
-from ..mapping.blocks import Block, block_side
+from ..mapping.blocks import MAX_SPARSE_SIDE, Block, block_side
 from ..parallel import ordered_map
 from ..progress import Reporter
 from ..requests import EvaluateRequest
@@ -27,7 +27,6 @@ from .judging import cell_side, judge_scenes
 from .loading import load_labeller, load_segmenter, read_learnt
 
 VOTERS = 24
-MAX_BLOCK_SIDE = 896  # smaller than a map's, so that little is mapped between sparse labels
 
 
 def evaluate(store: Store, request: EvaluateRequest, reporter: Reporter) -> EvaluateResult:
@@ -126,7 +125,7 @@ def _count_pixels(
     cells = [
         (Block(image, box), layer)
         for image, (_, layer) in zip(images, labels.layers, strict=True)
-        for box in layer.cells(image.grid, min(MAX_BLOCK_SIDE, block_side(image, classes)))
+        for box in layer.cells(image.grid, min(MAX_SPARSE_SIDE, block_side(image, classes)))
     ]
     trimmed = reporter.track(ordered_map(trim, cells), len(cells), "Reading the labels", 0.05)
     labelled = [cell for cell in trimmed if cell[2]]
@@ -142,7 +141,7 @@ def _count_pixels(
     with closing(runtime.mapper(domain).map_blocks(blocks, reporter, "Scoring", 0.99)) as maps:
         for block, layer, mapped in zip(blocks, layers, maps, strict=True):
             truth = to_indexes(labels.read(layer, block.image.grid, block.box), lookup)
-            matrix += confusion(truth, mapped, classes + 1)
+            matrix += confusion(truth, mapped.classes, classes + 1)
     if not matrix.any():
         raise labels.none_on_imagery()
     return domain, matrix[:-1]

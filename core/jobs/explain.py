@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-import rasterio
-from affine import Affine
-
 from ..data.grid import Box
 from ..data.imagery import Image, open_images
 from ..data.scenes import Scene
 from ..errors import InputError
 from ..evaluation.report import live_columns
-from ..files import check_outputs, replacing
+from ..files import check_outputs
 from ..manifest import Manifest
+from ..mapping.geotiff import writing_raster
 from ..progress import Reporter
 from ..requests import ExplainRequest
 from ..results import Explanation
@@ -20,6 +18,7 @@ from ..store import Store
 from .fitting import Readings, readings_of
 from .judging import cell_side, cells_of, judge_scenes
 from .loading import load_labeller, read_learnt
+from .parts import input_files
 
 if TYPE_CHECKING:
     from ..strategies.base import Explains
@@ -35,7 +34,7 @@ def explain(store: Store, request: ExplainRequest, reporter: Reporter) -> Explan
     image, *others = open_images(request.image, request.stack, reporter)
     if others or output.suffix.lower() not in (".tif", ".tiff"):
         raise InputError("Name one image to explain, and a .tif file for its heat map.")
-    check_outputs([output], request.overwrite, (p for file in image.files for p in file.parts))
+    check_outputs([output], request.overwrite, input_files([image]))
     (readings,) = readings_of(manifest, request.domain, [image])
     box = _scene_at(manifest, image, readings, request)
 
@@ -59,15 +58,7 @@ def explain(store: Store, request: ExplainRequest, reporter: Reporter) -> Explan
     strategy = cast("Explains", runtime.strategy)
     heat = strategy.explain(runtime.state, row, column, request.stage, reporter)
 
-    grid, (height, width) = scene.grid, heat.shape
-    transform = grid.transform @ Affine.scale(grid.width / width, grid.height / height)
-    profile = {"driver": "GTiff", "count": 1, "dtype": "float32", "crs": grid.crs}
-    with (
-        replacing(output) as partial,
-        rasterio.open(
-            partial, "w", height=height, width=width, transform=transform, **profile
-        ) as target,
-    ):
+    with writing_raster(output, scene.grid.resized(*heat.shape), "float32", None) as target:
         target.write(heat, 1)
     label = domain.classes[position].name
     return Explanation(files=[str(output)], domain=domain.name, label=label, device=runtime.device)

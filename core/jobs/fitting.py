@@ -1,14 +1,12 @@
-"""What the verbs that apply a model share: the domains that fit, the parts to map, legends."""
+"""What the verbs that apply a model share: the domains that fit, and legends."""
 
 import math
 from collections.abc import Collection, Sequence
 
 from ..data.bands import align, check_units
-from ..data.grid import Box
 from ..data.imagery import Image
 from ..errors import InputError
 from ..manifest import Domain, Manifest
-from ..progress import Reporter
 from ..results import LegendEntry, MappedFile, PredictResult
 
 FAR_RESOLUTION = 4  # a domain this many times finer or coarser is chosen only for want of others
@@ -68,21 +66,3 @@ def predict_result(
     if len(served) == 1:
         result["classes"] = {str(entry["code"]): entry["name"] for entry in legends[served[0].name]}
     return result
-
-
-def parts_in_bounds(
-    images: Sequence[Image], bounds: Sequence[float] | None, reporter: Reporter
-) -> list[Box]:
-    if bounds is None:
-        return [image.grid.box for image in images]
-    parts = [image.grid.covering(bounds) for image in images]
-    outside = sum(not part.area for part in parts)
-    if outside == len(images):
-        covered = " ".join(f"{edge:.10g}" for edge in images[0].grid.bounds)
-        raise InputError(
-            f"The bounds lie outside '{images[0].name}', which covers {covered}. Give west, "
-            "south, east and north in the image's CRS."
-        )
-    if outside:
-        reporter.warn(f"Skipped {outside} of {len(images)} images outside the bounds.")
-    return parts

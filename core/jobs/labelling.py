@@ -10,6 +10,7 @@ from ..data.chips import Chip, unpack
 from ..data.imagery import Patch
 from ..evaluation.matrices import own_and_other
 from ..evaluation.report import live_columns
+from ..evaluation.tally import Tally
 from ..keys import key_of
 from ..manifest import Bands, Class, Confusion, Contribution, Domain, Measured
 from ..strategies.base import Classifier, Guesses, Rows, SceneStrategy
@@ -100,17 +101,16 @@ class Labeller(Runtime):
 
     def measure(self, domain: Domain, contribution: Contribution) -> Measured:
         def count() -> Confusion:
-            truths = [
-                int(chip.target.max()) for chip in unpack(self.store.get(contribution.chips or ""))
-            ]
+            chips = unpack(self.store.get(contribution.chips or ""))
+            truths = [int(chip.target.max()) for chip in chips]
             rows = self.store.get(contribution.chip_features or "")["rows"]
             verdicts = self.judge(rows, self.kin_of(domain), [contribution] * len(rows))
             given = [verdict.best.column for verdict in verdicts]
             columns = {known.id: len(known.classes) for known in self.manifest.domains}
-            counts = np.zeros((len(domain.classes), sum(columns.values())), dtype=int)
-            np.add.at(counts, (truths, given), 1)
+            tally = Tally(len(domain.classes), columns)
+            tally.add(truths, given, [chip.groups.max() for chip in chips])
             pairs = list(zip(truths, given, strict=True))
-            return Confusion(counts=counts.tolist(), columns=columns, pairs=pairs)
+            return tally.confusion().model_copy(update={"pairs": pairs})
 
         key = key_of(self._behind(), contribution.id, contribution.chips)
         return Measured(domain=domain.id, held=self.remembered(key, count))

@@ -1,21 +1,20 @@
 """A segmentation model at work: mapping, choosing domains, and scoring hold-outs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..data.chips import Chip, unpack
 from ..data.imagery import Image, Patch
 from ..data.lesson import Lesson
-from ..evaluation.matrices import Counts, own_and_other, spread
-from ..evaluation.metrics import confusion
+from ..evaluation.matrices import own_and_other, spread
+from ..evaluation.tally import Tally
 from ..keys import key_of
-from ..manifest import Bands, Confusion, Contribution, Domain, Measured
-from ..mapping.blocks import highest
+from ..manifest import OTHER, Bands, Confusion, Contribution, Domain, Measured
+from ..mapping.blocks import Mapped, winners
 from ..mapping.mapper import Mapper
 from ..mapping.windows import spread_windows
 from ..networks.router import Choice, Router, signatures
@@ -36,6 +35,16 @@ class Segmenter(Runtime):
         # Only the declared parts, so that a stored score cannot outlive what it rests on.
         parts = {name: self.state[name] for name in self.strategy.parts_behind(domain)}
         return Mapper(domain, self.strategy.predictor(parts, domain), self.features)
+
+    def map_chips(self, domain: Domain, chips: Sequence[Chip], until: float) -> Iterator[Mapped]:
+        mapper = self.mapper(domain)
+
+        def classify(batch: Sequence[Chip]) -> list[Mapped]:
+            scored = mapper.score([chip.patch for chip in batch])
+            return [winners(content[0]) for content in scored if content]
+
+        maps = self.features.map(classify, chips)
+        return self.reporter.track(maps, len(chips), f"Scoring {domain.name}", until)
 
     def choose(
         self, images: Sequence[Mapping[str, Image]], until: float, named: bool = False
@@ -104,7 +113,7 @@ class Segmenter(Runtime):
         if not shared:
             return None
         routes = self._router(len(domain.lens.names)).nearest(rows, [d.id for d in candidates])
-        counts = self._count(domain, chips, routes, 0.22)
+        counts = self._tally(domain, chips, routes, 0.22).counts
         counts[~np.isin(np.arange(len(counts)), list(shared))] = 0
         return own_and_other(counts, domain)
 
@@ -114,9 +123,7 @@ class Segmenter(Runtime):
 
         def named() -> Confusion:
             held = chips()
-            return own_and_other(
-                self._count(domain, held, [domain.id] * len(held), SCORED_AT), domain
-            )
+            return self._tally(domain, held, [domain.id] * len(held), SCORED_AT).confusion()
 
         held = self.remembered(key_of(self._behind(domain), contribution.chips), named)
         kin = self.kin_of(domain)
@@ -127,8 +134,8 @@ class Segmenter(Runtime):
         def automatic() -> Confusion:
             strayed = [chip for index, chip in enumerate(chips()) if index in strays]
             counts = spread(self.manifest.confusions[held], len(domain.classes), [domain])
-            counts -= self._count(domain, strayed, [domain.id] * len(strayed), SCORED_AT)
-            counts += self._count(domain, strayed, list(strays.values()), SCORED_AT)
+            counts -= self._tally(domain, strayed, [domain.id] * len(strayed), SCORED_AT).counts
+            counts += self._tally(domain, strayed, list(strays.values()), SCORED_AT).counts
             return own_and_other(counts.clip(min=0), domain)
 
         behind = [
@@ -159,29 +166,21 @@ class Segmenter(Runtime):
                 break
         return torch.cat(signatures(self.features, patches, lens)) if patches else torch.empty(0)
 
-    def _count(
+    def _tally(
         self, domain: Domain, chips: Sequence[Chip], routes: Sequence[str], until: float
-    ) -> Counts:
+    ) -> Tally:
         """Map each of a domain's chips with the domain in `routes`, and match classes by name."""
         other = len(domain.classes)
-        counts = np.zeros((other + 1, other + 1), dtype=np.int64)
+        tally = Tally(other, {domain.id: other, OTHER: 1})
         for used in (known for known in self.manifest.domains if known.id in routes):
-            mapper, translation = self.mapper(used), self.manifest.translation(used, domain)
+            translation = self.manifest.translation(used, domain)
             table = np.array([other if index is None else index for index in translation])
             if used.id == domain.id:
                 table = np.arange(other)
-
-            def classify(batch: Sequence[Chip], mapper: Mapper = mapper) -> list[NDArray[np.int16]]:
-                scored = mapper.score([chip.patch for chip in batch])
-                return [highest(content[0]) for content in scored if content]
-
             own = [chip for chip, route in zip(chips, routes, strict=True) if route == used.id]
-            maps = self.reporter.track(
-                self.features.map(classify, own), len(own), f"Scoring {domain.name}", until
-            )
-            for chip, mapped in zip(own, maps, strict=True):
-                counts += confusion(chip.target, table[mapped], other + 1)
-        return counts[:-1]
+            for chip, mapped in zip(own, self.map_chips(used, own, until), strict=True):
+                tally.add(chip.target, table[mapped.classes], chip.groups, mapped.margins)
+        return tally
 
 
 @lru_cache(maxsize=2)

@@ -11,7 +11,6 @@ from .. import __version__
 from ..checkpoint import Checkpoint
 from ..data.chips import pack, unpack
 from ..data.classes import read_class_names
-from ..data.colours import colour_classes
 from ..data.contribution import Prepared, prepare
 from ..data.ground import Ground
 from ..data.imagery import Patch
@@ -89,7 +88,7 @@ class LearningStep:
                     WITHOUT_LABELS: [site for _, site in self._unlabelled],
                 }
                 contribution.sites = self._store.put(pack_sites(sites))
-        colour_classes(manifest)
+        manifest.colour_classes(self._request.colours)
 
         before, state = self._before, self._before.state
         replaced = {

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,18 @@ from .windows import BLEND, STRIDE, windows_over
 
 BLOCK_BYTES = 160 * 2**20  # for the scores of one block
 BLOCK_SIDES = (8 * STRIDE, 4 * STRIDE, 2 * STRIDE, STRIDE)  # the first is 7 tiles of the GeoTIFF
+MAX_SPARSE_SIDE = 4 * STRIDE  # so that little is mapped between scattered labels or polygons
 
 # One window's scores [class, row, column] and valid pixels; None if it has no data.
 WindowScores = tuple[NDArray[np.float32], NDArray[np.bool_]] | None
+
+
+class Mapped(NamedTuple):
+    classes: NDArray[np.int16]  # indexes; UNLABELLED where there is no data
+    margins: NDArray[np.float32]  # by how much each score beat the next
+
+    def only(self, pixels: NDArray[np.bool_]) -> "Mapped":
+        return self._replace(classes=np.where(pixels, self.classes, np.int16(UNLABELLED)))
 
 
 def block_side(image: Image, classes: int) -> int:
@@ -36,8 +46,8 @@ class Block:
         """On the working grid."""
         return windows_over(self._working_box, self.image.working.box)
 
-    def blend(self, scored: Iterable[WindowScores], classes: int) -> NDArray[np.int16]:
-        """Class indexes from the scores of `windows`; UNLABELLED where the image has no data."""
+    def blend(self, scored: Iterable[WindowScores], classes: int) -> Mapped:
+        """The block's map, from the scores of `windows`."""
         box = self._working_box
         total = np.zeros((classes, *box.shape), dtype=np.float32)
         weights = np.zeros(box.shape, dtype=np.float32)
@@ -48,11 +58,11 @@ class Block:
                 weight = BLEND[inside] * content[1][inside]
                 total[:, *here] += content[0][:, *inside] * weight
                 weights[here] += weight
-        if not self.image.resampled:
-            return np.where(weights > 0, highest(total), np.int16(UNLABELLED))
         total /= np.maximum(weights, np.finfo(np.float32).tiny)
+        if not self.image.resampled:
+            return winners(total).only(weights > 0)
         valid = self.image.read_valid(self.box) & (self._to_own_grid(weights) > 0)
-        return np.where(valid, highest(map(self._to_own_grid, total)), np.int16(UNLABELLED))
+        return winners(map(self._to_own_grid, total)).only(valid)
 
     @cached_property
     def _positions(self) -> list[NDArray[np.float64]]:
@@ -83,15 +93,19 @@ class Block:
         return plane
 
 
-def highest(planes: Iterable[NDArray[np.float32]] | NDArray[np.float32]) -> NDArray[np.int16]:
-    """The index of the highest plane at each pixel, holding one plane at a time."""
+def winners(planes: Iterable[NDArray[np.float32]] | NDArray[np.float32]) -> Mapped:
+    """The highest plane at each pixel, holding one plane at a time."""
     remaining: Iterator[NDArray[np.float32]] = iter(planes)
     best = next(remaining).copy()
-    winner = np.zeros(best.shape, dtype=np.int16)
+    winner, second = (
+        np.zeros(best.shape, dtype=np.int16),
+        np.full_like(best, np.finfo(np.float16).min),
+    )
     for index, plane in enumerate(remaining, 1):
         np.maximum(winner, (plane > best) * np.int16(index), out=winner)
+        np.maximum(second, np.minimum(best, plane), out=second)
         np.maximum(best, plane, out=best)
-    return winner
+    return Mapped(winner, best - second)
 
 
 def count_windows(blocks: Sequence[Block]) -> int:

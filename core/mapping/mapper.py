@@ -5,9 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..data.grid import Box
 from ..data.imagery import Image, Patch
 from ..data.tiles import to_tiles
@@ -15,7 +12,7 @@ from ..manifest import Domain
 from ..networks.features import Features
 from ..progress import Reporter
 from ..strategies.base import Predictor
-from .blocks import Block, WindowScores, count_windows
+from .blocks import Block, Mapped, WindowScores, count_windows
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,8 @@ class Mapper:
 
     def map_blocks(
         self, blocks: Sequence[Block], reporter: Reporter, stage: str, until: float
-    ) -> Generator[NDArray[np.int16], None, None]:
-        """Each block's class indexes, in turn. Later windows are computed meanwhile."""
+    ) -> Generator[Mapped, None, None]:
+        """Each block's map, in turn. Later windows are computed meanwhile."""
 
         def score(windows: Sequence[tuple[Image, Box]]) -> list[WindowScores]:
             return self.score([image.read(window) for image, window in windows])

@@ -30,9 +30,10 @@ def _starts(first: int, end: int, length: int) -> list[int]:
     return [start for start in [*range(0, last, STRIDE), last] if first - TILE < start < end]
 
 
-def spread_windows(whole: Box, count: int = 200) -> list[Box]:
-    """Some of the raster's windows, in an order whose every beginning is spread over it."""
-    tops, lefts = (_starts(0, length, length) for length in whole.shape)
+def spread_windows(whole: Box, count: int = 200, part: Box | None = None) -> list[Box]:
+    """Some windows of the raster or a part, in an order whose every beginning is spread over it."""
+    top, left, bottom, right = part or whole
+    tops, lefts = _starts(top, bottom, whole.bottom), _starts(left, right, whole.right)
     shares = (0.5 + np.arange(count)[:, None] * QUASI_RANDOM_STEP) % 1
     corners = ((tops[int(y * len(tops))], lefts[int(x * len(lefts))]) for y, x in shares)
     return [Box(y, x, y + TILE, x + TILE).clip(whole) for y, x in dict.fromkeys(corners)]

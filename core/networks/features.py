@@ -42,6 +42,10 @@ class Features:
         self._means = TensorCache((FEATURES,), CACHE_BYTES // 8, "cpu")
         self._scenes = TensorCache((SCENE_FEATURES,), CACHE_BYTES // 4, device.kind)
 
+    @property
+    def workers(self) -> int:
+        return min(core_count(), MAX_WORKERS if self.device.kind == "cpu" else ACCELERATOR_FEEDERS)
+
     def extract(self, views: NDArray[np.uint8]) -> Tensor:
         """Deep features [tile, GRID_SIDE ** 2, FEATURES] on the device, of [tile, RGB, y, x]."""
         return self._cached(
@@ -105,12 +109,10 @@ class Features:
         self, function: Callable[[Sequence[T]], Iterable[R]], items: Iterable[T]
     ) -> Generator[R, None, None]:
         """Run `function` on batches of the items, so that reading overlaps computing."""
-        on_cpu = self.device.kind == "cpu"
-        cores = core_count()
-        workers = min(cores, MAX_WORKERS if on_cpu else ACCELERATOR_FEEDERS)
+        cores, workers = core_count(), self.workers
 
         def run(batch: Sequence[T]) -> list[R]:
-            torch.set_num_threads(cores // workers)
+            torch.set_num_threads(max(1, cores // workers))
             with torch.no_grad():
                 return list(function(batch))
 

@@ -11,23 +11,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..data.classes import UNLABELLED
 from ..data.lesson import Lesson
 from ..data.tiles import Tiles
-from ..evaluation.metrics import confusion, mean_iou
-from ..manifest import Confusion, Contribution, Domain, Manifest
+from ..manifest import Contribution, Domain, Manifest
 from ..networks.backbone import GRID_SIDE, TAPPED_BLOCKS
 from ..networks.local import LocalProjection
 from ..progress import Reporter
 from ..store import Tensors
 from .base import LEARNT_AT, Learnt, Predictor, SegmentStrategy, State, class_weights
 from .borrowing import Loan, lenders_for
+from .folds import PENALTIES, OutOfFold
 from .pixels import PixelFeatures, Sample, views_for
 from .ridge import Linear, Moments, Sums
 
-# A tie goes to the first of each.
-PENALTIES = (3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
-BORROWED_WEIGHTS = (0, 0.1, 0.3)
+BORROWED_WEIGHTS = (0, 0.1, 0.3)  # a tie goes to the first
+PREVIEW_SAMPLE = 2000
+PREVIEW_SETTINGS = {"penalty": 0.3, "borrowed": 0}  # for a domain whose folds have chosen none yet
 SAMPLED_AT = 0.8
 
 
@@ -40,52 +39,54 @@ class Analytic(SegmentStrategy):
 
     def learn(self, state: State, lesson: Lesson, reporter: Reporter) -> Learnt:
         domain, new = lesson.domain, lesson.contribution
-        local = LocalProjection.random(len(domain.bands.names), new.seed)
-        if _head_of(domain) in state:
-            local = _parts_of(state[_head_of(domain)], "cpu")[0]
-        views = views_for(lesson)
+        local, views = _local_of(state, lesson), views_for(lesson)
         sample = PixelFeatures(self.features, local).sample(lesson, views, reporter, SAMPLED_AT)
-
-        pixels_a_row = torch.tensor(new.trained) / sample.counts(len(new.trained)).clamp(min=1)
-        weights = (class_weights(domain) * pixels_a_row)[sample.labels]
-        folds = [sample.folds == fold for fold in sample.folds.unique()]
-        by_fold = [
-            Sums.of(
-                sample.rows[own], sample.labels[own], weights[own] / weights.sum(), len(new.trained)
-            )
-            for own in folds
-        ]
-        own_sums = reduce(add, by_fold)
+        by_fold = {
+            fold: _sums(sample, lesson, sample.folds == fold)
+            for fold in sample.folds.unique().tolist()
+        }
+        own_sums = reduce(add, by_fold.values())
         earlier = [part for part in domain.contributions if part is not new]
         total = reduce(add, _stored_sums(state, domain, earlier), own_sums * _mass(new))
         lenders = lenders_for(lesson.model, domain)
         loan = _loan(state, lesson.model, domain, lenders)
 
-        borrowed = BORROWED_WEIGHTS if lenders else BORROWED_WEIGHTS[:1]
-        matrices = np.zeros((len(borrowed), len(PENALTIES), len(new.trained), len(new.trained)))
-        jobs = list(product(range(len(folds)), range(len(borrowed))))
+        trials = [
+            OutOfFold(sample, new.trained)
+            for _ in (BORROWED_WEIGHTS if lenders else BORROWED_WEIGHTS[:1])
+        ]
+        jobs = list(product(by_fold, range(len(trials))))
         for fold, row in reporter.track(jobs, len(jobs), "Choosing settings", LEARNT_AT):
             others = total - by_fold[fold] * _mass(new)
             taught = others.y > 1e-9 * total.y.sum()
             if taught.sum() > 1:
-                moments = loan.lend(others.moments(), borrowed[row])
-                matrices[row] += _validate(sample, folds[fold], taught, moments)
-        matrices *= pixels_a_row.numpy()[:, None]
-        scores = [[mean_iou(matrix) or 0 for matrix in row] for row in matrices]
-        row, column = divmod(int(np.argmax(scores)), len(PENALTIES))
+                trials[row].judge(fold, taught, loan.lend(others.moments(), BORROWED_WEIGHTS[row]))
+        row, column = divmod(int(np.argmax([trial.scores() for trial in trials])), len(PENALTIES))
 
-        settings = {"penalty": PENALTIES[column], "borrowed": borrowed[row], "views": views}
+        settings = {"penalty": PENALTIES[column], "borrowed": BORROWED_WEIGHTS[row], "views": views}
         parts = [*earlier, new.model_copy(update={"settings": settings})]
-        counts = matrices[row, column].round().astype(int).tolist()
         return Learnt(
             {
                 _head_of(domain): _head(total, parts, loan, local),
                 _sums_of(new): own_sums.to_tensors(),
             },
             settings,
-            {new.id: Confusion(counts=counts, columns={domain.id: len(counts)})},
+            {new.id: trials[row].confusion(column, domain)},
             _lent(lenders, parts),
         )
+
+    def preview(self, state: State, lesson: Lesson, reporter: Reporter) -> Predictor:
+        domain, new, local = lesson.domain, lesson.contribution, _local_of(state, lesson)
+        sample = PixelFeatures(self.features, local).sample(
+            lesson, 1, reporter, 0.3, PREVIEW_SAMPLE
+        )
+        earlier = [part for part in domain.contributions if part is not new]
+        own_sums = _sums(sample, lesson, slice(None)) * _mass(new)
+        total = reduce(add, _stored_sums(state, domain, earlier), own_sums)
+        parts = earlier or [new.model_copy(update={"settings": PREVIEW_SETTINGS})]
+        lenders = [other for other in self.model.domains if other.id in domain.lenders]
+        head = _head(total, parts, _loan(state, self.model, domain, lenders), local)
+        return self.predictor({_head_of(domain): head}, domain)
 
     def refit(self, state: State, domain: Domain | None) -> Learnt:
         if domain is None:
@@ -123,6 +124,20 @@ def _head_of(domain: Domain) -> str:
 
 def _sums_of(contribution: Contribution) -> str:
     return f"sums/{contribution.id}"
+
+
+def _local_of(state: State, lesson: Lesson) -> LocalProjection:
+    if _head_of(lesson.domain) in state:
+        return _parts_of(state[_head_of(lesson.domain)], "cpu")[0]
+    return LocalProjection.random(len(lesson.domain.bands.names), lesson.contribution.seed)
+
+
+def _sums(sample: Sample, lesson: Lesson, rows: Tensor | slice) -> Sums:
+    """Of some rows. The whole sample's weights add up to 1."""
+    trained = lesson.contribution.trained
+    weights = (class_weights(lesson.domain) * sample.pixels_a_row(trained))[sample.labels]
+    shares = weights[rows] / weights.sum()
+    return Sums.of(sample.rows[rows], sample.labels[rows], shares, len(trained))
 
 
 def _mass(contribution: Contribution) -> float:
@@ -178,11 +193,3 @@ def _parts_of(head: Tensors, device: str) -> tuple[LocalProjection, Linear]:
     parts = {name: torch.tensor(values, device=device) for name, values in head.items()}
     local = LocalProjection(parts["local.weight"], parts["local.bias"])
     return local, Linear(parts["weight"], parts["bias"])
-
-
-def _validate(sample: Sample, own: Tensor, taught: Tensor, others: Moments) -> NDArray[np.int64]:
-    """[penalty, true, mapped] on a fold's rows, for the classes that the other labels teach."""
-    rows, labels = sample.rows[own].float(), sample.labels[own]
-    truth = torch.where(taught[labels], labels, UNLABELLED).numpy()
-    guesses = (linear(rows).argmax(1).numpy() for linear in others.solve(PENALTIES))
-    return np.stack([confusion(truth, guess, len(taught)) for guess in guesses])

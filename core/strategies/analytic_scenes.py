@@ -17,6 +17,7 @@ from torch.nn import functional
 from ..data.imagery import Patch
 from ..data.lesson import Lesson
 from ..data.tiles import colour_view, standardised
+from ..evaluation.tally import Tally
 from ..manifest import Bands, Confusion, Domain, Manifest
 from ..networks.backbone import SCENE_BLOCKS
 from ..progress import Reporter
@@ -181,9 +182,9 @@ def _by_contribution(
     found, offset, owners = {}, 0, np.array(rows.owners)
     for domain in model.domains:
         for contribution in domain.contributions:
-            own = scored.numpy() & (owners == contribution.id)
-            counts = np.zeros((len(domain.classes), sum(columns.values())), dtype=int)
-            np.add.at(counts, (rows.columns.numpy()[own] - offset, guesses.numpy()[own]), 1)
-            found[contribution.id] = Confusion(counts=counts.tolist(), columns=columns)
+            own = scored & torch.from_numpy(owners == contribution.id)
+            tally = Tally(len(domain.classes), columns)
+            tally.add(rows.columns[own] - offset, guesses[own], rows.folds[own])
+            found[contribution.id] = tally.confusion()
         offset += len(domain.classes)
     return found

@@ -125,6 +125,12 @@ class Unlearns(Protocol):
 
 
 @runtime_checkable
+class Previews(Protocol):
+    def preview(self, state: State, lesson: Lesson, reporter: Reporter) -> Predictor:
+        """Roughly the predictor that learning the lesson would give, in a fraction of a second."""
+
+
+@runtime_checkable
 class Trains(Protocol):
     """A strategy that learns slowly enough to say first how long it will take."""
 

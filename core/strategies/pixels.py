@@ -22,7 +22,7 @@ from .ridge import Linear
 DEEP_GAIN = 0.3
 SAMPLE = 40_000
 RARE_CLASS_SHARE = 0.25  # of an even split, which each class gets at least
-MAX_SAMPLE = 2 * SAMPLE  # far beyond what the rare classes and chance can add
+SPARE_ROOM = 2  # far beyond what the rare classes and chance can add
 MAX_VIEWS = 8
 # With fewer tiles and fewer labelled pixels than these, each tile is seen flipped and turned.
 TILE_VIEWS, PIXEL_VIEWS = 240, 4_000_000
@@ -35,6 +35,10 @@ class Sample(NamedTuple):
 
     def counts(self, classes: int) -> Tensor:
         return torch.bincount(self.labels, minlength=classes)
+
+    def pixels_a_row(self, trained: Sequence[int]) -> Tensor:
+        """How many of each class's labelled pixels one row stands for."""
+        return torch.tensor(trained) / self.counts(len(trained)).clamp(min=1)
 
 
 class PixelFeatures:
@@ -58,8 +62,10 @@ class PixelFeatures:
             scores.append(smooth.add_(fine.view_as(smooth)))
         return torch.stack(scores)
 
-    def sample(self, lesson: Lesson, views: int, reporter: Reporter, until: float) -> Sample:
-        rates = _sampling_rates(np.array(lesson.contribution.trained), views)
+    def sample(
+        self, lesson: Lesson, views: int, reporter: Reporter, until: float, size: int = SAMPLE
+    ) -> Sample:
+        rates = _sampling_rates(np.array(lesson.contribution.trained), views, size)
 
         def sample_views(jobs: Sequence[tuple[int, int]]) -> Iterator[Sample]:
             examples = [lesson.example(index) for index, _ in jobs]
@@ -85,7 +91,7 @@ class PixelFeatures:
         jobs = [(index, view) for index in range(lesson.size) for view in range(views)]
         samples = self._features.map(sample_views, jobs)
         # Filled in place: joining the pieces at the end would hold every row twice.
-        rows = torch.empty(MAX_SAMPLE, FEATURES + UNITS, dtype=torch.float16)
+        rows = torch.empty(SPARE_ROOM * size, FEATURES + UNITS, dtype=torch.float16)
         labels, folds, count = [], [], 0
         for part in reporter.track(samples, len(jobs), "Learning", until):
             rows[count : count + len(part.rows)] = part.rows
@@ -103,10 +109,10 @@ def views_for(lesson: Lesson) -> int:
     return max(1, min(MAX_VIEWS, TILE_VIEWS // lesson.size, PIXEL_VIEWS // pixels))
 
 
-def _sampling_rates(pixels: NDArray[np.int64], views: int) -> NDArray[np.float64]:
+def _sampling_rates(pixels: NDArray[np.int64], views: int, size: int) -> NDArray[np.float64]:
     """The chance that a labelled pixel of each class is taken, in one view."""
     share = np.maximum(pixels / pixels.sum(), RARE_CLASS_SHARE / len(pixels))
-    return SAMPLE * share / np.maximum(pixels * views, 1)
+    return size * share / np.maximum(pixels * views, 1)
 
 
 def turn(planes: Tensor, view: int) -> Tensor:

@@ -6,7 +6,7 @@ from affine import Affine
 
 from helpers import Division
 from landlore import InputError
-from landlore.data.colours import assign_colours
+from landlore.colours import assign_colours
 from landscapes import CRS, write_raster
 
 WEST, NORTH = 700_000, 3_960_000

@@ -1,11 +1,15 @@
-"""Default colours of classes: the expected one for common names, else a distinct one."""
+"""Default colours of classes: the expected one for common names, else a distinct one.
+
+Standard library only: the plugin imports this.
+"""
+
+from __future__ import annotations
 
 import colorsys
 import itertools
 from collections.abc import Iterable, Iterator
 
-from ..manifest import Manifest
-from ..names import kind_of_cover, name_key
+from .names import kind_of_cover, name_key
 
 # The colours that names of each kind of cover take in turn.
 CUSTOMARY = {
@@ -24,14 +28,10 @@ CUSTOMARY = {
 }
 # Mostly Okabe and Ito's colour-blind-safe set, with the water and forest hues last.
 DISTINCT = ("#e69f00", "#cc79a7", "#7a52a3", "#f0e442", "#d55e00", "#56b4e9", "#009e73", "#0072b2")
+# For charts: those of Okabe and Ito's hues that show on both light and dark backgrounds.
+LINES = ("#1f83c3", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8c8c8c")
+RIGHT, WRONG = LINES[0], LINES[3]
 GOLDEN_RATIO = 0.618034
-
-
-def colour_classes(manifest: Manifest) -> None:
-    """Give a colour to each class that lacks one."""
-    for domain in manifest.domains:
-        meanings = [manifest.meaning(known.name) for known in domain.classes]
-        manifest.colours = assign_colours(manifest.colours, meanings)
 
 
 def assign_colours(known: dict[str, str], names: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,58 @@
+"""One typed request for each verb, shared by the API, the command line, the worker and QGIS.
+
+A field's metadata is its command-line flag. Standard library only: the plugin imports this.
+"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Protocol
+
+from .applying import EvaluateRequest, ExplainRequest, ForecastRequest, PredictRequest, WarmRequest
+from .flags import (
+    DEFAULT_CHIP,
+    DEFAULT_HOLDOUT,
+    DEVICES,
+    MAX_CHIP,
+    MAX_HOLDOUT,
+    MIN_CHIP,
+    PRESETS,
+    ClassNames,
+    PathLike,
+    Paths,
+    Setting,
+    check_preset,
+    settings_in,
+)
+from .learning import (
+    AddRequest,
+    CompareRequest,
+    EstimateRequest,
+    PreviewRequest,
+    RetrainRequest,
+    Sketch,
+    SuggestRequest,
+)
+from .managing import (
+    ExamplesRequest,
+    ExportRequest,
+    HoldoutRequest,
+    OpenRequest,
+    RecolourRequest,
+    RemoveRequest,
+    RenameRequest,
+    ReportRequest,
+    StrategiesRequest,
+    UndoRequest,
+)
+
+COMMANDS = (
+    *(AddRequest, PredictRequest, EvaluateRequest, ReportRequest, RetrainRequest, UndoRequest),
+    *(RemoveRequest, RenameRequest, RecolourRequest, ExportRequest, OpenRequest, ExamplesRequest),
+    *(HoldoutRequest, PreviewRequest, SuggestRequest, EstimateRequest, ForecastRequest),
+    *(ExplainRequest, CompareRequest, StrategiesRequest),
+)
+
+
+class Request(Protocol):
+    verb: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
