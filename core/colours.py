@@ -11,20 +11,21 @@ from collections.abc import Iterable, Iterator
 
 from .names import kind_of_cover, name_key
 
-# The colours that names of each kind of cover take in turn.
+# The colours that names of each kind of cover take in turn. The first ones stay apart under
+# all three kinds of colour blindness.
 CUSTOMARY = {
-    "water": ("#2b7bba", "#6db6e8", "#16477a"),
-    "forest": ("#1b6e3a", "#0e4a27", "#3f8f5a"),
-    "grass": ("#b3d96b", "#d3e8a0"),
-    "vegetation": ("#55a84f", "#8ccb7f"),
-    "shrub": ("#8a9a3b",),
-    "crops": ("#f0cf4f", "#d9a92b"),
-    "built": ("#d1403a", "#8f2622", "#ee8a7c"),
-    "road": ("#4d4d4d",),
-    "paved": ("#a6a6a6",),
-    "bare": ("#cdb08a", "#a17c50", "#e8d8b8"),
-    "wetland": ("#4fb3a5",),
-    "snow": ("#eef3f7", "#c9d6e0"),
+    "water": ("#3275b6", "#6db6e8", "#16477a"),
+    "forest": ("#0c6839", "#0e4a27", "#3f8f5a"),
+    "grass": ("#b2dd6f", "#d3e8a0"),
+    "vegetation": ("#58a259", "#8ccb7f"),
+    "shrub": ("#7ca03b",),
+    "crops": ("#ebbf3e", "#d9a92b"),
+    "built": ("#bb2e0f", "#8f2622", "#ee8a7c"),
+    "road": ("#4f4e4e",),
+    "paved": ("#b1b4a7",),
+    "bare": ("#cdb58d", "#a17c50", "#e8d8b8"),
+    "wetland": ("#2eb3bb",),
+    "snow": ("#edf2f6", "#c9d6e0"),
 }
 # Mostly Okabe and Ito's colour-blind-safe set, with the water and forest hues last.
 DISTINCT = ("#e69f00", "#cc79a7", "#7a52a3", "#f0e442", "#d55e00", "#56b4e9", "#009e73", "#0072b2")

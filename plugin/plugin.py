@@ -5,16 +5,18 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsProject
+from qgis.core import QgsApplication, QgsProject
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
 from . import settings
+from .i18n import install_translation
 
 if TYPE_CHECKING:
     from .dock.dock import Dock
+    from .processing.provider import Provider
 
 DOCK_WIDTH = 26  # in heights of a line of text
 MENU = "&Landlore"
@@ -25,8 +27,19 @@ class LandlorePlugin:
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
         self.dock: Dock | None = None  # built when first shown, to keep QGIS's start quick
+        self.provider: Provider | None = None
+        self.action: QAction | None = None  # `qgis_process` has no window
+        self._translator = install_translation()
+
+    def initProcessing(self) -> None:
+        if self.provider is None:
+            from .processing.provider import Provider
+
+            self.provider = Provider(QIcon(str(ICON)))
+            QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        self.initProcessing()
         self.action = QAction(QIcon(str(ICON)), "Landlore", self._iface.mainWindow())
         self.action.setObjectName("LandloreAction")
         self.action.setCheckable(True)
@@ -37,6 +50,12 @@ class LandlorePlugin:
         self._follow_project()
 
     def unload(self) -> None:
+        if self.provider is not None:
+            self.provider.close()
+            QgsApplication.processingRegistry().removeProvider(self.provider)
+            self.provider = None
+        if self.action is None:
+            return
         QgsProject.instance().readProject.disconnect(self._follow_project)
         self._iface.removeToolBarIcon(self.action)
         self._iface.removePluginRasterMenu(MENU, self.action)
@@ -57,9 +76,15 @@ class LandlorePlugin:
 
             self.dock = Dock(self._iface)
             self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
-            self.dock.visibilityChanged.connect(self.action.setChecked)
+            self.dock.visibilityChanged.connect(self._check)
             self.dock.show()
+            if self.provider is not None:
+                self.provider.model_changed.connect(self.dock.session.reread)
             width = DOCK_WIDTH * self.dock.fontMetrics().height()
             self._iface.mainWindow().resizeDocks([self.dock], [width], Qt.Orientation.Horizontal)
         self.dock.setUserVisible(visible)
-        self.action.setChecked(visible)
+        self._check(visible)
+
+    def _check(self, visible: bool) -> None:
+        if self.action is not None:
+            self.action.setChecked(visible)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,12 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from . import settings
 from .bundled.landlore.errors import InputError
+from .bundled.landlore.language import tr
 from .bundled.landlore.requests import ReportRequest, Request, StrategiesRequest, WarmRequest
 from .bundled.landlore.results import Event, Report, StrategyInfo
+from .engine.job import Job
 from .engine.process import Engine
-from .engine.task import EngineTask, Job
+from .engine.task import EngineTask
 
 UNLOAD_WAIT_MS = 5000
 
@@ -23,6 +27,7 @@ class Session(QObject):
     model_changed = pyqtSignal()  # its path or its report
     state_changed = pyqtSignal()  # the running job, the device or the settings
     started = pyqtSignal()
+    closing = pyqtSignal()  # the project or the plugin
     progressed = pyqtSignal(object)
     said = pyqtSignal(str, object)  # a message and its Qgis.MessageLevel
 
@@ -36,8 +41,10 @@ class Session(QObject):
         self.engine = Engine(self.settings.python)
         self._catalogue: dict[str, list[StrategyInfo]] = {}
         self._tasks: set[EngineTask] = set()  # Python must keep them alive
+        self._scratch = tempfile.TemporaryDirectory(prefix="landlore-")
         project = QgsProject.instance()
         self._project_signals = (
+            (project.aboutToBeCleared, self._leave_project),
             (project.readProject, self.follow_project),
             (project.cleared, self.follow_project),
             (project.writeProject, self._note_model),  # "Save as" moves the relative path
@@ -58,6 +65,14 @@ class Session(QObject):
         model = self.model or settings.default_model()
         return model.with_name(f"{model.stem} maps")
 
+    @property
+    def scratch(self) -> Path:
+        """For files that serve several jobs, and go with the plugin."""
+        return Path(self._scratch.name)
+
+    def runs(self, task: EngineTask | None) -> bool:
+        return task in self._tasks
+
     def reporting(self, action: Callable[[], None]) -> Callable[[], None]:
         """`action` as a slot that tells the user of bad input."""
 
@@ -70,12 +85,15 @@ class Session(QObject):
         return slot
 
     def close(self) -> None:
+        self.closing.emit()
         for signal, slot in self._project_signals:
             signal.disconnect(slot)
         self._abandon_tasks()
         self.engine.close()
         for task in list(self._tasks):
             task.waitForFinished(UNLOAD_WAIT_MS)
+        with suppress(OSError):  # Windows may still hold a file
+            self._scratch.cleanup()
 
     def configure(self, chosen: settings.EngineSettings) -> None:
         chosen.save()
@@ -90,7 +108,10 @@ class Session(QObject):
             self._abandon_tasks()
         self._show_model(settings.project_model())
         if self.model is not None and not self.model.parent.exists():
-            gone = f"The project's model '{self.model}' is not there. Open it from its new place."
+            gone = tr(
+                "The project's model '{model}' is not there. Open it from its new place.",
+                model=self.model,
+            )
             self.said.emit(gone, Qgis.MessageLevel.Warning)
 
     def open(self, model: Path) -> None:
@@ -124,6 +145,17 @@ class Session(QObject):
         self.task = self._start(title, job, done, hidden=False, apart=apart)
         self.state_changed.emit()
 
+    def run_quietly(
+        self, title: str, job: Job, done: Callable[[list[Any]], None], failed: Callable[[str], None]
+    ) -> EngineTask:
+        """Start a job that the user does not wait for. It creates no model."""
+        return self._start(title, job, done, hidden=True, failed=failed)
+
+    def reread(self, model: str) -> None:
+        """Another part of QGIS has changed that model."""
+        if self.model is not None and self.model.resolve() == Path(model).resolve():
+            self._refresh()
+
     def change(self, title: str, requests: Sequence[Request]) -> None:
         """Run requests that each give the model's new report."""
         if requests:
@@ -132,6 +164,9 @@ class Session(QObject):
     def cancel(self) -> None:
         if self.task is not None:
             self.task.cancel()
+
+    def _leave_project(self) -> None:
+        self.closing.emit()
 
     def _show_model(self, model: Path | None) -> None:
         self.model, self.report = model, None
@@ -154,7 +189,7 @@ class Session(QObject):
             self._warm()
 
         if model is not None and settings.is_model(model):
-            self._start("Reading the model", Job.of(ReportRequest()), show, hidden=True)
+            self._start(tr("Reading the model"), Job.of(ReportRequest()), show, hidden=True)
         else:
             self._warm()
 
@@ -166,7 +201,7 @@ class Session(QObject):
 
         if (self.device is None or not self._catalogue) and self.idle:
             requests: list[Request] = [StrategiesRequest(), WarmRequest(**self.engine_options())]
-            self._start("Starting", Job(lambda _: requests), show, hidden=True)
+            self._start(tr("Starting"), Job(lambda _: requests), show, hidden=True)
 
     def _start(
         self,
@@ -175,6 +210,7 @@ class Session(QObject):
         done: Callable[[list[Any]], None],
         hidden: bool,
         apart: bool = False,
+        failed: Callable[[str], None] | None = None,
     ) -> EngineTask:
         def finish(task: EngineTask) -> None:
             self._tasks.discard(task)
@@ -183,20 +219,25 @@ class Session(QObject):
             if task.abandoned:
                 return
             self.state_changed.emit()
-            if task.results:
-                self.reporting(lambda: done(task.results))()
-            if task.error is not None:
+            outcome = task.complete or bool(job.results)
+            if outcome:
+                self.reporting(lambda: done(job.results))()
+            if task.error is not None and failed is not None:
+                failed(task.error)
+            elif task.error is not None:
                 self.said.emit(task.error, Qgis.MessageLevel.Critical)
-            elif not task.results and not hidden:
-                self.said.emit("Cancelled.", Qgis.MessageLevel.Info)
-            if not task.results and not hidden:
+            elif not outcome and not hidden:
+                self.said.emit(tr("Cancelled."), Qgis.MessageLevel.Info)
+            if not outcome and not hidden:
                 self._refresh()  # the engine may have ended just after it saved a step
             elif not (hidden or self._catalogue):
                 self._warm()
 
         engine = Engine(self.settings.python) if apart else self.engine
-        task = EngineTask(f"Landlore: {title}", engine, self.model, job, finish, hidden, apart)
-        task.heard.connect(self._hear)
+        model = self.model or settings.default_model()
+        task = EngineTask(f"Landlore: {title}", engine, model, job, finish, hidden, apart)
+        if failed is None:
+            task.heard.connect(self._hear)
         self._tasks.add(task)
         QgsApplication.taskManager().addTask(task)
         return task

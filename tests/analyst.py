@@ -1,9 +1,13 @@
 """Drives the dock with clicks. QGIS's widgets are real; only the main window is ours."""
 
 from qgis.core import Qgis, QgsProject, QgsRasterLayer, QgsVectorLayer
-from qgis.gui import QgsLayerTreeMapCanvasBridge, QgsMapCanvas, QgsMessageBar
+from qgis.gui import (
+    QgsLayerTreeMapCanvasBridge,
+    QgsMapCanvas,
+    QgsMessageBar,
+)
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QDialog, QMainWindow
+from qgis.PyQt.QtWidgets import QAction, QDialog, QMainWindow
 
 JOB_MS = 120_000
 
@@ -29,6 +33,8 @@ class Desktop:
         self.removeDockWidget = self.window.removeDockWidget
         self.addPluginToRasterMenu = lambda _, action: self.menu.append(action)
         self.removePluginRasterMenu = lambda _, action: self.menu.remove(action)
+        self.setActiveLayer, self.draw = self.canvas.setCurrentLayer, QAction(self.window)
+        self.actionAddFeature = lambda: self.draw
 
 
 class Analyst:

@@ -22,6 +22,7 @@ from .flags import (
     Setting,
     check_preset,
     settings_in,
+    typed_settings,
 )
 from .learning import (
     AddRequest,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Union
 
@@ -44,6 +45,12 @@ def settings_in(given: Mapping[str, Setting] | Sequence[str]) -> dict[str, Setti
             raise InputError(f"'{pair}' is not a setting with a value. Write it as epochs=20.")
         settings[name.lower().replace("-", "_")] = value
     return settings
+
+
+def typed_settings(text: str) -> dict[str, Setting]:
+    """Pairs are parted by spaces, commas or semicolons; a comma in a number is not one of those."""
+    pairs = re.split(r"[\s;]+|,(?!\d)", re.sub(r"\s*=\s*", "=", text))
+    return settings_in([pair for pair in pairs if pair])
 
 
 def check_bounds(box: Sequence[float] | None) -> None:

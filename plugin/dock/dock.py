@@ -9,6 +9,7 @@ from qgis.gui import QgisInterface, QgsDockWidget
 from qgis.PyQt.QtCore import QPoint, QTimer
 from qgis.PyQt.QtWidgets import QPushButton, QTabWidget, QVBoxLayout, QWidget
 
+from ..bundled.landlore.language import tr
 from ..engine.process import log
 from ..session import Session
 from .domains_tab import DomainsTab
@@ -29,14 +30,14 @@ class Dock(QgsDockWidget):
         self._iface = iface
         self.session = Session(self)
         self.model_bar, self.job_bar = ModelBar(self.session), JobBar(self.session)
-        self.domains = DomainsTab(self.session)
+        self.domains = DomainsTab(self.session, iface)
         self.map = MapTab(self.session, iface.mapCanvas())
-        self.forgetting = ForgettingTab(self.session)
+        self.forgetting = ForgettingTab(self.session, iface.mapCanvas())
         self.tabs = QTabWidget()
-        self.tabs.addTab(scrolling(self.domains), "Domains")
-        self.tabs.addTab(scrolling(self.map), "Map")
+        self.tabs.addTab(scrolling(self.domains), tr("Domains"))
+        self.tabs.addTab(scrolling(self.map), tr("Map"))
         self._scores = scrolling(self.forgetting)
-        self.tabs.addTab(self._scores, "Forgetting")
+        self.tabs.addTab(self._scores, tr("Forgetting"))
         content = QWidget()
         column = QVBoxLayout(content)
         column.setContentsMargins(4, 4, 4, 4)
@@ -76,7 +77,7 @@ class Dock(QgsDockWidget):
 
         hint = self._iface.messageBar().currentItem()
         if hint is not None and hint.title() == TITLE:
-            button = QPushButton("Add as a new domain", hint)
+            button = QPushButton(tr("Add as a new domain"), hint)
             button.clicked.connect(fill_in)
             hint.setWidget(button)
             hint.setDuration(0)

@@ -5,140 +5,144 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsProject, QgsVectorLayer
-from qgis.gui import QgsFieldComboBox, QgsFileWidget, QgsMapLayerComboBox
+from qgis.core import Qgis, QgsVectorLayer
+from qgis.gui import QgisInterface, QgsFileWidget
 from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
 from .. import settings
 from ..bundled.landlore import requests, tables
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import name_key
 from ..bundled.landlore.results import DomainReport
-from ..engine.task import Job
+from ..engine.job import Job
+from ..engine.notices import export_notices, learnt_notice
 from ..layers.handover import Handover
-from ..layers.labels import class_names_in, likely_class_field
+from ..layers.labels import class_names_in
 from ..layers.lessons import Inputs, layer_inputs
-from ..layers.rasters import chosen_colour_bands, palette_names, shared_name
+from ..layers.palette import palette_of
+from ..layers.rasters import palette_names, shared_name
 from ..session import Session
-from .imagery_picker import ImageryPicker, hide_unusable_rasters
+from .class_palette import ClassPalette
+from .lesson_picker import LessonPicker
+from .live_preview import LivePreview
+from .next_places import NextPlaces
 from .same_classes import SameClasses
 from .strategy_picker import StrategyPicker
-from .widgets import advanced_box, ask, folder_picker, form, note, number, show_rows, shrinkable
-
-NO_IMAGERY = "Add a raster file to the project first."
-NO_LABELS = "Add labels to the project: polygons, lines or points with a class field, or a raster."
-NO_FOLDER = "Choose a folder that has a subfolder of images for each class."
-PIXELS, CHIPS, FOLDERS = (
-    "A class for each pixel",
-    "Scene labels, from a raster",
-    "Scene labels, from class folders",
+from .widgets import (
+    advanced_box,
+    ask,
+    column_of,
+    folder_picker,
+    form,
+    note,
+    number,
+    show_rows,
+    shrinkable,
 )
 
-TRAINING_NOTE = "You can cancel at any time, and carry on from the last epoch by adding it again."
+NO_IMAGERY = tr("Add imagery to the project first: a raster file or a web layer.")
+NO_LABELS = tr(
+    "Click Start labelling, or add labels to the project: polygons, lines or points with a class "
+    "field, or a raster."
+)
+NO_FOLDER = tr("Choose a folder that has a subfolder of images for each class.")
+PIXELS, CHIPS, FOLDERS = "pixels", "chips", "folders"
+KINDS = {
+    PIXELS: tr("A class for each pixel"),
+    CHIPS: tr("Scene labels, from a raster"),
+    FOLDERS: tr("Scene labels, from class folders"),
+}
+TRAINING_NOTE = tr(
+    "You can cancel at any time, and carry on from the last epoch by adding it again."
+)
 
 
 class DomainForm(QWidget):
     learnt = pyqtSignal(list, bool)  # the imagery's layers, and whether they are a stack
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, iface: QgisInterface) -> None:
         super().__init__()
-        self._session = session
-        self._target: DomainReport | None = None
-        self._part: int | None = None  # of the target, to retrain
+        self._session, canvas = session, iface.mapCanvas()
+        self._picker = picker = LessonPicker(self, canvas)
+        self.imagery, self.labels, self.field = picker.imagery, picker.labels, picker.field
+        self.drawing = ClassPalette(session, iface, picker)
+        self.preview = LivePreview(session, canvas, picker)
+        self.next_places = NextPlaces(session, canvas, picker)
         self.title, self.hint, self.name = note(bold=True), note(), QLineEdit()
         self.kind, self.folder = shrinkable(QComboBox()), folder_picker()
-        self.imagery = ImageryPicker()
-        self.labels = shrinkable(QgsMapLayerComboBox())
-        self.labels.setFilters(
-            Qgis.LayerFilters(Qgis.LayerFilter.HasGeometry | Qgis.LayerFilter.RasterLayer)
+        self.chip = number(
+            requests.MIN_CHIP, requests.DEFAULT_CHIP, requests.MAX_CHIP, tr(" pixels")
         )
-        self.labels.setAllowEmptyLayer(True)
-        self.field = shrinkable(QgsFieldComboBox())
-        self.chip = number(requests.MIN_CHIP, requests.DEFAULT_CHIP, requests.MAX_CHIP, " pixels")
         self.holdout = number(0, 100 * requests.DEFAULT_HOLDOUT, 100 * requests.MAX_HOLDOUT, " %")
-        self.holdout.setToolTip("The share of labelled areas that is kept for scoring")
+        self.holdout.setToolTip(tr("The share of labelled areas that is kept for scoring"))
         self.class_names = QgsFileWidget()
         self.class_names.setFilter("JSON (*.json)")
-        self.class_names.setToolTip('Names for numbered classes, such as {"1": "water"}')
+        self.class_names.setToolTip(tr('Names for numbered classes, such as {"1": "water"}'))
         self.same = SameClasses()
-        self.add, self.back = QPushButton(), QPushButton("Add a new domain instead")
+        self.add, self.back = QPushButton(), QPushButton(tr("Add a new domain instead"))
         self._lay_out()
 
         self.add.clicked.connect(session.reporting(self._learn))
         self.back.clicked.connect(self._reset)
-        self.labels.layerChanged.connect(self._follow_labels)
-        self.field.fieldChanged.connect(self._suggest_classes)
-        self.kind.currentIndexChanged.connect(self._suggest_classes)
-        for signal in (
-            self.imagery.changed,
-            self.folder.fileChanged,
-            self.kind.currentIndexChanged,
-        ):
+        for signal in (picker.changed, self.kind.currentIndexChanged):
+            signal.connect(self._suggest_classes)
             signal.connect(self._update)
+        self.folder.fileChanged.connect(self._update)
+        self.strategy.strategy.activated.connect(self._update)
         session.state_changed.connect(self._update)
         session.model_changed.connect(self._reset)
-        QgsProject.instance().layersAdded.connect(self._follow_project)
-        self._follow_project()
-        self._follow_labels()
         self._reset()
 
     def aim_at(self, domain: DomainReport | None, part: int | None = None) -> None:
         """Extend a domain, retrain a part of it, or with None add a new one."""
-        self._target, self._part = domain, part
-        if domain is not None and part is not None:
-            self._restore(settings.recall_choices(domain["contributions"][part - 1]["id"]))
-        self._suggest_classes()
-        self._update()
+        if (
+            domain
+            and part
+            and (own := settings.recall_choices(domain["contributions"][part - 1]["id"]))
+        ):
+            self.kind.setCurrentIndex(self.kind.findData(own["kind"]))
+            self.folder.setFilePath(own["folder"])
+            self._picker.restore(own)
+        self._picker.aim_at(domain, part)
+
+    @property
+    def _kind(self) -> str:
+        return self.kind.currentData() or PIXELS
 
     def _lay_out(self) -> None:
         self._fields = form()
         for label, widget in (
-            *(("Learn", self.kind), ("Folder", self.folder), ("Imagery", self.imagery)),
-            *(("Labels", self.labels), ("Class field", self.field)),
-            *(("Scene size", self.chip), ("Name", self.name)),
+            *((tr("Learn"), self.kind), (tr("Folder"), self.folder), (tr("Imagery"), self.imagery)),
+            *((tr("Labels"), self.labels), (tr("Class field"), self.field)),
+            *((tr("Scene size"), self.chip), (tr("Name"), self.name)),
         ):
             self._fields.addRow(label, widget)
         self.advanced = advanced = advanced_box()
-        advanced.layout().addRow("Hold-out", self.holdout)
-        advanced.layout().addRow("Class names", self.class_names)
+        advanced.layout().addRow(tr("Hold-out"), self.holdout)
+        advanced.layout().addRow(tr("Class names"), self.class_names)
         self.strategy = StrategyPicker(self._session, advanced.layout())
         advanced.setCollapsed(True)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, self.fontMetrics().height() // 2, 0, 0)
-        column.addWidget(self.title)
-        column.addLayout(self._fields)
-        for widget in (self.same, advanced, self.add, self.back, self.hint):
-            column.addWidget(widget)
+        column_of(
+            self,
+            *(self.title, self._fields, self.drawing, self.preview, self.next_places),
+            *(self.same, advanced, self.add, self.back, self.hint),
+        ).setContentsMargins(0, self.fontMetrics().height() // 2, 0, 0)
 
     def _reset(self) -> None:
-        report, chosen = self._session.report, self.kind.currentText()
-        kinds = {"segment": [PIXELS], "scene": [CHIPS, FOLDERS]}
+        report, chosen = self._session.report, self._kind
         with QSignalBlocker(self.kind):  # or the chosen strategy would go with its task
             self.kind.clear()
-            self.kind.addItems(kinds[report["task"]] if report else [PIXELS, CHIPS, FOLDERS])
-            self.kind.setCurrentText(chosen)
+            for kind, text in KINDS.items():
+                if report is None or report["task"] == _task_of(kind):
+                    self.kind.addItem(text, kind)
+            self.kind.setCurrentIndex(max(0, self.kind.findData(chosen)))
         self.aim_at(None)
-
-    def _follow_project(self) -> None:
-        hide_unusable_rasters(self.labels)
-        if self.labels.currentLayer() is None:
-            layers = map(self.labels.layer, range(self.labels.count()))
-            self.labels.setLayer(next((x for x in layers if isinstance(x, QgsVectorLayer)), None))
-
-    def _follow_labels(self) -> None:
-        layer = self.labels.currentLayer()
-        vector = isinstance(layer, QgsVectorLayer)
-        self.field.setLayer(layer if vector else None)
-        self.field.setEnabled(vector)
-        if vector:
-            self.field.setField(likely_class_field(layer))
-        self._suggest_classes()
-        self._update()
 
     def _suggest_classes(self) -> None:
         report, layer, names = self._session.report, self.labels.currentLayer(), []
         known = {c["name"] for d in report["domains"] for c in d["classes"]} if report else set()
-        if known and self._target is None and self.kind.currentText() == PIXELS:
+        if known and self._picker.target is None and self._kind == PIXELS:
             if isinstance(layer, QgsVectorLayer):
                 names = class_names_in(layer, self.field.currentField())
             elif layer is not None:
@@ -146,27 +150,39 @@ class DomainForm(QWidget):
         self.same.offer(names, sorted(known))
 
     def _update(self) -> None:
-        kind, target = self.kind.currentText(), self._target
+        kind, target, part = self._kind, self._picker.target, self._picker.part
         show_rows(self._fields, [self.kind], self.kind.count() > 1)
         show_rows(self._fields, [self.folder], kind == FOLDERS)
         show_rows(self._fields, [self.imagery, self.labels, self.field], kind != FOLDERS)
         show_rows(self._fields, [self.chip], kind == CHIPS and target is None)
         show_rows(self._fields, [self.name], target is None)
-        title, button = "New domain", "Add domain && train"
-        if target is not None and self._part is None:
-            title, button = f"Extend {target['name']}", "Extend domain && train"
+        title, button = tr("New domain"), tr("Add domain && train")
+        if target is not None and part is None:
+            title, button = (
+                tr("Extend {domain}", domain=target["name"]),
+                tr("Extend domain && train"),
+            )
         elif target is not None:
-            title, button = f"Retrain part {self._part} of {target['name']}", "Retrain"
+            title = tr("Retrain part {number} of {domain}", number=part, domain=target["name"])
+            button = tr("Retrain")
         self.title.setText(title)
         self.strategy.offer(_task_of(kind))
         self.add.setText(button)
         self.back.setVisible(target is not None)
-        self.hint.setText(self._lacking())
-        self.add.setEnabled(self._session.can_run and not self._lacking())
+        lacking = self._lacking()
+        self.hint.setText(lacking)
+        self.add.setEnabled(self._session.can_run and not lacking)
         self.name.setPlaceholderText(self._default_name())
 
+        self.drawing.setVisible(kind != FOLDERS)
+        for tool in (self.preview, self.next_places):
+            tool.setVisible(kind == PIXELS)
+        previews = kind == PIXELS and self.strategy.previews
+        self.preview.offer(previews, bool(self._session.settings.python) and not lacking)
+        self.next_places.offer(previews, self.add.isEnabled())
+
     def _lacking(self) -> str:
-        if self.kind.currentText() == FOLDERS:
+        if self._kind == FOLDERS:
             return "" if self.folder.filePath() else NO_FOLDER
         if not self.imagery.layers():
             return NO_IMAGERY
@@ -174,7 +190,7 @@ class DomainForm(QWidget):
 
     def _default_name(self) -> str:
         names = [layer.name() for layer in self.imagery.layers()]
-        if self.kind.currentText() == FOLDERS:
+        if self._kind == FOLDERS:
             names = [Path(self.folder.filePath()).name]
         stem, report = shared_name(names) if names else "", self._session.report
         taken = {name_key(domain["name"]) for domain in report["domains"]} if report else set()
@@ -182,52 +198,35 @@ class DomainForm(QWidget):
         return next(name for name in choices if name_key(name) not in taken)
 
     def _choices(self) -> dict[str, Any]:
-        labels, kind = self.labels.currentLayer(), self.kind.currentText()
-        return {
-            "kind": kind,
-            "folder": self.folder.filePath(),
-            "imagery": [layer.id() for layer in self.imagery.layers()],
-            "stack": self.imagery.stack,
-            "labels": labels.id() if labels is not None and kind != FOLDERS else "",
-            "field": self.field.currentField(),
-        }
-
-    def _restore(self, choices: dict[str, Any] | None) -> None:
-        if choices is not None:
-            self.kind.setCurrentText(choices["kind"])
-            self.folder.setFilePath(choices["folder"])
-            self.imagery.choose_ids(choices["imagery"], choices["stack"])
-            self.labels.setLayer(QgsProject.instance().mapLayer(choices["labels"]))
-            self.field.setField(choices["field"])
+        choices = {**self._picker.choices(), "kind": self._kind, "folder": self.folder.filePath()}
+        return choices | ({"labels": "", "metres": None} if self._kind == FOLDERS else {})
 
     def _inputs(self) -> Inputs:
         classes, folder = self.class_names.filePath(), self.folder.filePath()
         named = {"classes": classes} if classes else {}
-        if self.kind.currentText() == FOLDERS:
+        if self._kind == FOLDERS:
             return lambda _: {"image": folder, **named}
         layers = layer_inputs(self._choices())
         return lambda handover: layers(handover) | named
 
+    def _options(self) -> dict[str, Any]:
+        kind = self._kind
+        return {
+            "task": _task_of(kind),
+            "extend": self._picker.target is not None,
+            "chip": self.chip.value() if kind == CHIPS else None,
+            "rgb": None if kind == FOLDERS else self._picker.colour_bands(),
+            "holdout": self.holdout.value() / 100,
+            "same": self.same.pairs(),
+            "colours": palette_of(self.labels.currentLayer()),
+            **self.strategy.options(),
+        }
+
     def _learn(self) -> None:
-        kind, part = self.kind.currentText(), self._part
-        inputs, choices = self._inputs(), self._choices()
-        name = (
-            self._target["name"]
-            if self._target
-            else self.name.text().strip() or self._default_name()
-        )
-        options = self._session.engine_options()
-        if part is None:
-            one_layer = kind != FOLDERS and not self.imagery.stack
-            options |= {
-                "task": _task_of(kind),
-                "extend": self._target is not None,
-                "chip": self.chip.value() if kind == CHIPS else None,
-                "rgb": chosen_colour_bands(self.imagery.layers()[0]) if one_layer else None,
-                "holdout": self.holdout.value() / 100,
-                "same": self.same.pairs(),
-                **self.strategy.options(),
-            }
+        session, target, part = self._session, self._picker.target, self._picker.part
+        inputs, choices, trains = self._inputs(), self._choices(), self.strategy.trains
+        name = target["name"] if target else self.name.text().strip() or self._default_name()
+        options = session.engine_options() | (self._options() if part is None else {})
 
         def request(handover: Handover) -> list[requests.Request]:
             if part is None:
@@ -237,35 +236,36 @@ class DomainForm(QWidget):
         def done(results: list[Any]) -> None:
             self.name.clear()
             self.class_names.setFilePath("")
-            self._session.set_report(results[0])
+            self.preview.box.setChecked(False)
+            session.set_report(results[0])
             if results[0]["device"]:  # something was learnt
                 domain = next(d for d in results[0]["domains"] if d["name"] == name)
                 settings.remember_choices(domain["contributions"][(part or 0) - 1]["id"], choices)
-                self._session.said.emit(_success(domain), Qgis.MessageLevel.Success)
+                session.said.emit(learnt_notice(domain), Qgis.MessageLevel.Success)
                 self.learnt.emit(choices["imagery"], choices["stack"])
 
         def learn() -> None:
-            self._session.run(f"learning {name}", Job(request), done, apart=trains)
+            session.run(tr("learning {domain}", domain=name), Job(request), done, apart=trains)
 
-        def estimate(handover: Handover) -> list[requests.Request]:
-            return [requests.EstimateRequest(name, **inputs(handover), **options)]
+        def offer_training(results: list[Any]) -> None:
+            ask(self, f"{tables.expected_time(results[0])}\n\n{TRAINING_NOTE}", tr("Train"), learn)
 
-        def offer(results: list[Any]) -> None:
-            ask(self, f"{tables.expected_time(results[0])}\n\n{TRAINING_NOTE}", "Train", learn)
+        def begin() -> None:
+            if trains:
+                job = Job(lambda h: [requests.EstimateRequest(name, **inputs(h), **options)])
+                session.run(tr("timing the training"), job, offer_training)
+            else:
+                learn()
 
-        if trains := self.strategy.trains:
-            self._session.run("timing the training", Job(estimate), offer)
+        def offer_export(_: list[Any]) -> None:
+            ask(self, "\n\n".join(export_notices(measuring.exports)), tr("Export"), begin)
+
+        if choices["metres"]:
+            measuring = Job.measuring(inputs)
+            session.run(tr("measuring the export"), measuring, offer_export)
         else:
-            learn()
+            begin()
 
 
 def _task_of(kind: str) -> str:
     return "segment" if kind == PIXELS else "scene"
-
-
-def _success(domain: DomainReport) -> str:
-    message = (
-        f"Learnt '{domain['name']}', with a score of {tables.percent(domain['score'])} out of 100."
-    )
-    lenders = ", ".join(domain["borrowed_from"])
-    return f"{message} It borrows from {lenders}." if lenders else message

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qgis.gui import QgisInterface
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ..session import Session
@@ -10,9 +11,9 @@ from .domain_list import DomainList
 
 
 class DomainsTab(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, iface: QgisInterface) -> None:
         super().__init__()
-        self.list, self.form = DomainList(session), DomainForm(session)
+        self.list, self.form = DomainList(session), DomainForm(session, iface)
         column = QVBoxLayout(self)
         column.addWidget(self.list)
         column.addWidget(self.form)

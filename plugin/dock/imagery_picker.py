@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qgis.core import Qgis, QgsProject, QgsRasterLayer
-from qgis.gui import QgsMapLayerComboBox
+from qgis.gui import QgsMapCanvas, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
@@ -19,48 +19,48 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import natural_key
+from ..layers.exports import needs_export
 from ..layers.maps import is_map
-from ..layers.rasters import FILE_PROVIDER
-from .widgets import note, ok_and_cancel, show_dialog, shrinkable
+from .resolution import ResolutionBox
+from .widgets import column_of, note, ok_and_cancel, show_dialog, shrinkable
 
 LAYER_ID = Qt.ItemDataRole.UserRole
 
 
 def imagery_layers() -> list[QgsRasterLayer]:
-    """The project's raster files, with numbers in their natural order: B2, B8, B10."""
-    layers = [
-        layer
-        for layer in QgsProject.instance().mapLayers().values()
-        if isinstance(layer, QgsRasterLayer) and layer.providerType() == FILE_PROVIDER
-    ]
-    return sorted((la for la in layers if not is_map(la)), key=lambda la: natural_key(la.name()))
-
-
-def hide_unusable_rasters(combo: QgsMapLayerComboBox) -> None:
-    usable = imagery_layers()
+    """With numbers in their natural order: B2, B8, B10."""
     layers = QgsProject.instance().mapLayers().values()
-    combo.setExceptedLayerList(
-        [layer for layer in layers if isinstance(layer, QgsRasterLayer) and layer not in usable]
-    )
+    rasters = (la for la in layers if isinstance(la, QgsRasterLayer) and not is_map(la))
+    return sorted(rasters, key=lambda layer: natural_key(layer.name()))
+
+
+def hide_unusable_rasters(combo: QgsMapLayerComboBox, exports_too: bool = False) -> None:
+    layers = QgsProject.instance().mapLayers().values()
+    rasters = (layer for layer in layers if isinstance(layer, QgsRasterLayer))
+    hidden = [la for la in rasters if is_map(la) or (exports_too and needs_export(la))]
+    if hidden != combo.exceptedLayerList():
+        combo.setExceptedLayerList(hidden)
 
 
 class ImageryPicker(QWidget):
     changed = pyqtSignal()
 
-    def __init__(self) -> None:
+    def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__()
-        self.combo = shrinkable(QgsMapLayerComboBox())
+        self.combo, self.resolution = shrinkable(QgsMapLayerComboBox()), ResolutionBox(canvas)
         self.combo.setFilters(Qgis.LayerFilter.RasterLayer)
+        self.combo.setAccessibleName(tr("Imagery"))
         self.several = QToolButton()
         self.several.setText("…")
-        self.several.setAccessibleName("Choose several layers")
-        self.several.setToolTip("Choose several layers: images, or one file for each band")
+        self.several.setAccessibleName(tr("Choose several layers"))
+        self.several.setToolTip(tr("Choose several layers: images, or one file for each band"))
         self.setFocusProxy(self.combo)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
+        row = QHBoxLayout()
         row.addWidget(self.combo)
         row.addWidget(self.several)
+        column_of(self, row, self.resolution)
         self._chosen: list[str] = []  # ids, behind the combo's extra last entry
         self._stack = False
 
@@ -69,6 +69,7 @@ class ImageryPicker(QWidget):
         QgsProject.instance().layersAdded.connect(self._hide_unusable)
         QgsProject.instance().layersRemoved.connect(self._forget_removed)
         self._hide_unusable()
+        self._announce()
 
     @property
     def stack(self) -> bool:
@@ -82,13 +83,13 @@ class ImageryPicker(QWidget):
     def choose(self, layers: Sequence[QgsRasterLayer], stack: bool = False) -> None:
         several = len(layers) > 1
         self._chosen, self._stack = [layer.id() for layer in layers] if several else [], stack
-        what = "bands of one image" if stack else "images"
-        self.combo.setAdditionalItems([f"{len(layers)} {what}"] if several else [])
+        what = tr("{count} bands of one image") if stack else tr("{count} images")
+        self.combo.setAdditionalItems([what.format(count=len(layers))] if several else [])
         if several:
             self.combo.setCurrentIndex(self.combo.count() - 1)
         elif layers:
             self.combo.setLayer(layers[0])
-        self.changed.emit()
+        self._announce()
 
     def choose_ids(self, ids: Sequence[str], stack: bool) -> None:
         """Choose these layers, if all are still in the project."""
@@ -97,6 +98,9 @@ class ImageryPicker(QWidget):
             self.choose(layers, stack)
 
     def _announce(self) -> None:
+        self.resolution.follow(
+            next((la for la in self.layers() if la.isValid() and needs_export(la)), None)
+        )
         self.changed.emit()
 
     def _hide_unusable(self) -> None:
@@ -115,7 +119,7 @@ class ImageryPicker(QWidget):
 class LayersDialog(QDialog):
     def __init__(self, parent: QWidget, chosen: Sequence[QgsRasterLayer], stack: bool) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Choose imagery")
+        self.setWindowTitle(tr("Choose imagery"))
         self.list = QListWidget()
         self.list.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
@@ -126,10 +130,10 @@ class LayersDialog(QDialog):
             item.setCheckState(
                 Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
             )
-        self.stack = QCheckBox("These are the bands of one image, in this order")
+        self.stack = QCheckBox(tr("These are the bands of one image, in this order"))
         self.stack.setChecked(stack)
         column = QVBoxLayout(self)
-        hint = note("Tick the layers; select several to tick them at once. Drag to reorder.")
+        hint = note(tr("Tick the layers; select several to tick them at once. Drag to reorder."))
         for widget in (hint, self.list, self.stack, ok_and_cancel(self)):
             column.addWidget(widget)
         self.list.itemChanged.connect(self._follow_tick)

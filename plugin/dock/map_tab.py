@@ -1,40 +1,57 @@
-"""The Map tab: segmenting or labelling what the canvas shows."""
+"""The Map tab: segmenting or labelling an area of a raster."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qgis.core import Qgis, QgsPointXY
-from qgis.gui import QgsMapCanvas
+from qgis.core import Qgis, QgsPointXY, QgsRectangle
+from qgis.gui import QgsDoubleSpinBox, QgsMapCanvas, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QPushButton, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QPushButton, QVBoxLayout, QWidget
 
+from ..bundled.landlore import tables
 from ..bundled.landlore.errors import InputError
-from ..bundled.landlore.requests import ExplainRequest, PredictRequest
-from ..engine.task import Job
+from ..bundled.landlore.language import tr
+from ..bundled.landlore.requests import ExplainRequest, ForecastRequest, PredictRequest
+from ..engine.job import Job
+from ..engine.notices import altogether, export_notices
+from ..layers.extents import Extent
 from ..layers.grids import add_grid_layer, add_table_layer
 from ..layers.handover import Handover
 from ..layers.heat import add_heat_layer
-from ..layers.maps import add_map_layer, new_map_path, visible_bounds
-from ..layers.rasters import RasterInput, shared_name
+from ..layers.imagery import Imagery
+from ..layers.labels import VectorInput
+from ..layers.lessons import Inputs, mapping_inputs
+from ..layers.maps import add_map_layers, new_path
+from ..layers.rasters import shared_name
 from ..session import Session
 from .explain_button import ExplainButton
 from .imagery_picker import ImageryPicker
-from .widgets import advanced_box, folder_picker, form, note, show_rows, shrinkable
+from .widgets import advanced_box, ask, folder_picker, form, note, show_rows, shrinkable, tooltip
 
-NO_DOMAIN = "There is nothing to map with yet. Add a domain on the Domains tab."
-NO_RASTER = "Add a raster file to the project first."
-NO_FOLDER = "Choose a folder of images. Each gets a row in a CSV table."
-READY = "The result follows the raster's own pixels, however far you are zoomed out."
-VISIBLE, WHOLE, FOLDER = "What the canvas shows", "The whole raster", "A folder of images"
-OBJECTS = {VISIBLE: "visible", WHOLE: "whole raster", FOLDER: "folder"}
+NO_DOMAIN = tr("There is nothing to map with yet. Add a domain on the Domains tab.")
+NO_RASTER = tr("Add imagery to the project first: a raster file or a web layer.")
+NO_FOLDER = tr("Choose a folder of images. Each gets a row in a CSV table.")
+NO_POLYGONS = tr("Add a layer of polygons to the project first.")
+READY = tr("The result follows the raster's own pixels, however far you are zoomed out.")
+SELECTED = tr("If some of the polygons are selected, only those are mapped.")
+VISIBLE, WHOLE, INSIDE, FOLDER = "visible", "whole", "inside", "folder"
+# The entry, and the button's text for segmenting and for labelling.
+AREAS = {
+    VISIBLE: (tr("What the canvas shows"), tr("Segment visible"), tr("Label visible")),
+    WHOLE: (tr("The whole raster"), tr("Segment whole raster"), tr("Label whole raster")),
+    INSIDE: (tr("Inside polygons"), tr("Segment inside polygons"), tr("Label inside polygons")),
+    FOLDER: (tr("A folder of images"), "", tr("Label folder")),
+}
+LONG_SECONDS = 20  # a longer job asks first
+MAX_AREA = 1e9
 
 
 class _Wanted(NamedTuple):
     name: str
-    files: list[RasterInput]
-    bounds: list[float] | None
+    inputs: Inputs
     layer_ids: list[str]
 
 
@@ -44,34 +61,62 @@ class MapTab(QWidget):
     def __init__(self, session: Session, canvas: QgsMapCanvas) -> None:
         super().__init__()
         self._session, self._canvas = session, canvas
-        self.raster, self.images, self.folder = ImageryPicker(), folder_picker(), folder_picker()
+        self.raster, self.images, self.folder = (
+            ImageryPicker(canvas),
+            folder_picker(),
+            folder_picker(),
+        )
         self.domain, self.area = shrinkable(QComboBox()), shrinkable(QComboBox())
-        self.folder.lineEdit().setPlaceholderText("Beside the model")
+        self.inside = shrinkable(QgsMapLayerComboBox())
+        self.inside.setFilters(Qgis.LayerFilter.PolygonLayer)
+        self.confidence = QCheckBox(tr("Add a confidence layer"))
+        self.confidence.setToolTip(
+            tooltip(tr("Each pixel's chance of being right, as measured on untrained labels"))
+        )
+        self.polygons, self.min_area = QCheckBox(tr("Also as polygons")), QgsDoubleSpinBox()
+        self.min_area.setRange(0, MAX_AREA)
+        self.min_area.setSuffix(" m²")
+        self.min_area.setSpecialValueText(tr("25 pixels"))
+        self.min_area.setToolTip(tr("Smaller areas join their largest neighbour"))
+        self.folder.lineEdit().setPlaceholderText(tr("Beside the model"))
         self.start, self.hint = QPushButton(), note()
         self.explain = ExplainButton(
             canvas, lambda point: session.reporting(lambda: self._explain(point))()
         )
-
-        self._fields = form()
-        self._fields.addRow("Raster", self.raster)
-        self._fields.addRow("Folder", self.images)
-        self._fields.addRow("Domain", self.domain)
-        self._fields.addRow("Area", self.area)
-        advanced = advanced_box()
-        advanced.layout().addRow("Save results in", self.folder)
-        advanced.setCollapsed(True)
-        column = QVBoxLayout(self)
-        column.addLayout(self._fields)
-        for widget in (advanced, self.start, self.explain, self.hint):
-            column.addWidget(widget)
-        column.addStretch()
+        self._lay_out()
 
         self.start.clicked.connect(session.reporting(self._start))
-        for signal in (self.raster.changed, self.images.fileChanged, self.area.currentIndexChanged):
+        for signal in (
+            *(self.raster.changed, self.images.fileChanged, self.area.currentIndexChanged),
+            *(self.inside.layerChanged, self.polygons.toggled, self.domain.currentIndexChanged),
+        ):
             signal.connect(self._update)
         session.state_changed.connect(self._update)
         session.model_changed.connect(self._follow_model)
         self._follow_model()
+
+    def _lay_out(self) -> None:
+        self._fields = fields = form()
+        for label, widget in (
+            *(
+                (tr("Raster"), self.raster),
+                (tr("Folder"), self.images),
+                (tr("Domain"), self.domain),
+            ),
+            *((tr("Area"), self.area), (tr("Polygons"), self.inside)),
+        ):
+            fields.addRow(label, widget)
+        fields.addRow(self.confidence)
+        fields.addRow(self.polygons)
+        fields.addRow(tr("Smallest"), self.min_area)
+        advanced = advanced_box()
+        advanced.layout().addRow(tr("Save results in"), self.folder)
+        advanced.setCollapsed(True)
+        column = QVBoxLayout(self)
+        column.addLayout(fields)
+        for widget in (advanced, self.start, self.explain, self.hint):
+            column.addWidget(widget)
+        column.addStretch()
 
     @property
     def _scenes(self) -> bool:
@@ -81,30 +126,45 @@ class MapTab(QWidget):
         report, domain, area = (
             self._session.report,
             self.domain.currentData(),
-            self.area.currentText(),
+            self.area.currentData(),
         )
         self.domain.clear()
-        self.domain.addItem("Automatic")
+        self.domain.addItem(tr("Automatic"))
         for known in report["domains"] if report else []:
             self.domain.addItem(known["name"], known["name"])
         self.domain.setCurrentIndex(max(0, self.domain.findData(domain)))
         self.area.clear()
-        self.area.addItems([VISIBLE, WHOLE, FOLDER] if self._scenes else [VISIBLE, WHOLE])
-        self.area.setCurrentText(area)
+        for key, texts in AREAS.items():
+            if texts[1 + self._scenes]:
+                self.area.addItem(texts[0], key)
+        self.area.setCurrentIndex(max(0, self.area.findData(area)))
         self._update()
 
     def _update(self) -> None:
-        area, lacking = self.area.currentText() or VISIBLE, ""
-        if self._session.report is None:
+        report, area, lacking = self._session.report, self.area.currentData() or VISIBLE, ""
+        if report is None:
             lacking = NO_DOMAIN
         elif not (self.images.filePath() if area == FOLDER else self.raster.layers()):
             lacking = NO_FOLDER if area == FOLDER else NO_RASTER
+        elif area == INSIDE and self.inside.currentLayer() is None:
+            lacking = NO_POLYGONS
+        fitting = (
+            [d for d in report["domains"] if self.domain.currentData() in (None, d["name"])]
+            if report
+            else []
+        )
+        self.raster.resolution.suggest(fitting[-1]["resolution"] if fitting else None)
         show_rows(self._fields, [self.raster], area != FOLDER)
         show_rows(self._fields, [self.images], area == FOLDER)
-        self.hint.setText(lacking or ("" if area == FOLDER else READY))
-        self.start.setText(f"{'Label' if self._scenes else 'Segment'} {OBJECTS[area]}")
+        show_rows(self._fields, [self.inside], area == INSIDE)
+        show_rows(self._fields, [self.min_area], self.polygons.isChecked() and not self._scenes)
+        for box in (self.confidence, self.polygons):
+            box.setVisible(not self._scenes)
+        usual = "" if area == FOLDER or self.raster.resolution.metres() else READY
+        self.hint.setText(lacking or (SELECTED if area == INSIDE else usual))
+        self.start.setText(AREAS[area][1 + self._scenes])
         self.start.setEnabled(self._session.can_run and not lacking)
-        self.explain.follow(self._session.report, self.start.isEnabled() and area != FOLDER)
+        self.explain.follow(report, self.start.isEnabled() and area != FOLDER)
 
     @property
     def _results_folder(self) -> Path:
@@ -117,60 +177,110 @@ class MapTab(QWidget):
         layers, view, stack = self.raster.layers(), self._canvas.mapSettings(), self.raster.stack
         under = [la for la in layers if la.extent().contains(view.mapToLayerCoordinates(la, point))]
         if not under:
-            raise InputError(f"That place is not on '{layers[0].name()}'. Click on the imagery.")
-        files = [RasterInput.of(layer) for layer in (layers if stack else under[:1])]
-        at = view.mapToLayerCoordinates(layers[0] if stack else under[0], point)
-        output = new_map_path(self._results_folder, f"{under[0].name()} heat", ".tif")
+            raise InputError(
+                tr("That place is not on '{layer}'. Click on the imagery.", layer=layers[0].name())
+            )
+        used = layers if stack else under[:1]
+        imagery = Imagery(used, stack, self.raster.resolution.metres())
+        at = view.mapToLayerCoordinates(used[0], point)
+        spot = Extent(QgsRectangle(at, at), used[0].crs())
+        output = new_path(self._results_folder, under[0].name(), "heat map.tif")
         options = {"at": [at.x(), at.y()], "stack": stack, **self._options()}
-
-        def request(handover: Handover) -> list[ExplainRequest]:
-            return [ExplainRequest([file.hand_over(handover) for file in files], output, **options)]
-
-        self._session.run("explaining", Job(request), lambda results: add_heat_layer(results[0]))
+        job = Job(lambda h: [ExplainRequest(imagery.hand_over(h, spot.boxes), output, **options)])
+        self._session.run(tr("explaining"), job, lambda results: add_heat_layer(results[0]))
 
     def _start(self) -> None:
-        folder, options = self._results_folder, self._options()
-        if self.area.currentText() == FOLDER:
-            images = Path(self.images.filePath())
-            request = PredictRequest(images, new_map_path(folder, images.name, ".csv"), **options)
-            self._session.run(
-                "labelling",
-                Job.of(request),
-                lambda results: add_table_layer(results[0], images.name),
+        folder, options, scenes = self._results_folder, self._options(), self._scenes
+        table, stack = self.area.currentData() == FOLDER, self.raster.stack
+        endings = {"output": "labels.csv" if table else "map.gpkg" if scenes else "map.tif"}
+        if self.confidence.isChecked() and not scenes:
+            endings["confidence"] = "confidence.tif"
+        if self.polygons.isChecked() and not scenes:
+            endings["polygons"], options["min_area"] = (
+                "polygons.gpkg",
+                self.min_area.value() or None,
             )
-            return
-        wanted, stack, scenes = self._wanted(), self.raster.stack, self._scenes
+        wanted = self._wanted()
 
-        def requests(handover: Handover) -> list[PredictRequest]:
-            made: list[PredictRequest] = []
-            for name, files, bounds, _ in wanted:
-                paths = [file.hand_over(handover) for file in files]
-                output = new_map_path(
-                    folder, name, ".gpkg" if scenes else ".tif", [r.output for r in made]
-                )
-                made.append(PredictRequest(paths, output, bounds=bounds, stack=stack, **options))
-            return made
+        def requests(kind: type[PredictRequest]) -> Callable[[Handover], list[PredictRequest]]:
+            def make(handover: Handover) -> list[PredictRequest]:
+                made: list[PredictRequest] = []
+                for name, inputs, _ in wanted:
+                    paths: dict[str, Any] = {
+                        key: new_path(folder, name, ending, [getattr(r, key) for r in made])
+                        for key, ending in endings.items()
+                    }
+                    made.append(kind(**inputs(handover), **paths, **options))
+                return made
+
+            return make
 
         def done(results: list[Any]) -> None:
-            for index, result in enumerate(results):
-                (add_grid_layer if scenes else add_map_layer)(result, wanted[index].name)
+            add = add_table_layer if table else add_grid_layer if scenes else add_map_layers
+            for (name, _, layer_ids), result in zip(wanted, results):
+                add(result, name)
                 file = result["files"][0]
-                if "unfamiliar" in file:
-                    self.unfamiliar.emit(wanted[index].layer_ids, stack)
+                if "unfamiliar" in file and not table:
+                    self.unfamiliar.emit(layer_ids, stack)
                 elif not (options["domain"] or "close_call" in file or scenes):
-                    message = f"Mapped '{wanted[index].name}' with the domain '{file['domain']}'."
+                    message = tr(
+                        "Mapped '{layer}' with the domain '{domain}'.",
+                        layer=name,
+                        domain=file["domain"],
+                    )
                     self._session.said.emit(message, Qgis.MessageLevel.Success)
 
-        self._session.run("mapping", Job(requests), done)
+        def begin() -> None:
+            self._session.run(tr("mapping"), Job(requests(PredictRequest)), done)
+
+        def offer(results: list[Any]) -> None:
+            if len(results) < len(wanted):  # it failed, and says why
+                return
+            total = altogether(results)
+            notices = [*export_notices(forecast.exports), tables.expected_mapping(total)]
+            if forecast.exports or (total["seconds"] or 0) > LONG_SECONDS:
+                ask(self, "\n\n".join(notices), tr("Start"), begin)
+            else:
+                begin()
+
+        forecast = Job(requests(ForecastRequest), dry=True)
+        self._session.run(tr("measuring the job"), forecast, offer)
 
     def _wanted(self) -> list[_Wanted]:
-        layers, whole = self.raster.layers(), self.area.currentText() == WHOLE
-        wanted = []
-        for files in [layers] if self.raster.stack else [[layer] for layer in layers]:
-            bounds = None if whole else visible_bounds(files[0], self._canvas.mapSettings())
-            if whole or bounds:
-                name, ids = shared_name([la.name() for la in files]), [la.id() for la in files]
-                wanted.append(_Wanted(name, [RasterInput.of(la) for la in files], bounds, ids))
+        layers, stack, area = self.raster.layers(), self.raster.stack, self.area.currentData()
+        if area == FOLDER:
+            folder = Path(self.images.filePath())
+            return [_Wanted(folder.name, lambda _: {"image": folder}, [])]
+        wanted, view = [], self._canvas.mapSettings()
+        for own in [layers] if stack else [[layer] for layer in layers]:
+            part: Extent | VectorInput | None = Extent.of(own[0])
+            if area == VISIBLE:
+                part = Extent.visible(own[0], view)
+            elif area == INSIDE:
+                polygons = self.inside.currentLayer()
+                chosen = (
+                    polygons.boundingBoxOfSelected()
+                    if polygons.selectedFeatureCount()
+                    else polygons.extent()
+                )
+                near = (
+                    Extent(chosen, polygons.crs())
+                    .boxes(own[0].crs())[0]
+                    .intersects(own[0].extent())
+                )
+                part = (
+                    VectorInput(polygons, None, selected=True)
+                    if near or len(layers) == 1 or stack
+                    else None
+                )
+            if part is not None:
+                inputs = mapping_inputs(Imagery(own, stack, self.raster.resolution.metres()), part)
+                name = shared_name([layer.name() for layer in own])
+                wanted.append(_Wanted(name, inputs, [layer.id() for layer in own]))
         if not wanted:
-            raise InputError(f"'{layers[0].name()}' is out of view. Zoom to it, and try again.")
+            if area == INSIDE:
+                raise InputError(
+                    tr("None of the rasters lies under these polygons. Choose others.")
+                )
+            raise InputError(tr("'{layer}' is out of view. Zoom to it.", layer=layers[0].name()))
         return wanted

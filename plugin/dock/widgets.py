@@ -17,13 +17,17 @@ from qgis.PyQt.QtWidgets import (
     QFrame,
     QHeaderView,
     QLabel,
+    QLayout,
+    QListWidget,
     QMessageBox,
     QSizePolicy,
     QTableWidget,
     QTableWidgetItem,
+    QVBoxLayout,
     QWidget,
 )
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.tables import Table
 
 SWATCH_SIDE = 12
@@ -61,6 +65,20 @@ def form(parent: QWidget | None = None) -> QFormLayout:
     layout = QFormLayout(parent)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     return layout
+
+
+def column_of(parent: QWidget, *parts: QWidget | QLayout) -> QVBoxLayout:
+    column = QVBoxLayout(parent)
+    column.setContentsMargins(0, 0, 0, 0)
+    for part in parts:
+        (column.addLayout if isinstance(part, QLayout) else column.addWidget)(part)
+    return column
+
+
+def fit_rows(items: QListWidget, most: int) -> None:
+    rows = min(items.count(), most) * items.sizeHintForRow(0)
+    items.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    items.setFixedHeight(rows + 2 * items.frameWidth())
 
 
 def show_rows(layout: QFormLayout, fields: Iterable[QWidget], visible: bool) -> None:
@@ -115,7 +133,7 @@ def ask(parent: QWidget, question: str, action: str, accepted: Callable[[], None
 
 
 def advanced_box() -> QgsCollapsibleGroupBoxBasic:
-    box = QgsCollapsibleGroupBoxBasic("Advanced")
+    box = QgsCollapsibleGroupBoxBasic(tr("Advanced"))
     form(box)
     return box
 

@@ -5,12 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Export(NamedTuple):
+    layer_name: str
+    pixels: int
+    size: int  # in bytes, before compression
+    metres: float
 
 
 @dataclass
 class Handover:
     folder: Path  # removed when the job ends
     cancelled: Callable[[], bool]
+    tell: Callable[[str, float], None] = lambda _stage, _fraction: None
+    dry: bool = False  # exports are only measured, and hold no pixels
+    exports: list[Export] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)  # layer names, by path
 
     def new_file(self, file_name: str, layer_name: str) -> str:

@@ -6,11 +6,14 @@ from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransformContext,
     QgsFeature,
     QgsFeatureRequest,
     QgsField,
     QgsFields,
     QgsProject,
+    QgsRectangle,
     QgsVariantUtils,
     QgsVectorFileWriter,
     QgsVectorLayer,
@@ -19,7 +22,9 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ..bundled.landlore.errors import Cancelled, InputError
+from ..bundled.landlore.language import tr
 from .handover import Handover
+from .rasters import check_readable
 
 KEY_COLUMN = "landlore_fid"  # so that the class field may be called "fid"
 FEATURES_TO_GLANCE_AT = 2000
@@ -29,18 +34,30 @@ CLASS_WORDS = ("class", "label", "cover", "lulc", "type")
 class VectorInput:
     """Taken on the main thread; `hand_over` then needs no layer."""
 
-    def __init__(self, layer: QgsVectorLayer, field: str) -> None:
-        if not layer.isValid():
-            raise InputError(f"The layer '{layer.name()}' cannot be read. Repair its data source.")
-        if layer.fields().lookupField(field) < 0:
+    def __init__(self, layer: QgsVectorLayer, field: str | None, selected: bool = False) -> None:
+        """Without a field only the shapes count. With `selected`, a selection stands for all."""
+        check_readable(layer)
+        if field is not None and layer.fields().lookupField(field) < 0:
             raise InputError(
-                f"The layer '{layer.name()}' has no class field. Add a field that holds each "
-                "feature's class, and choose it."
+                tr(
+                    "The layer '{layer}' has no class field. Add a field that holds each "
+                    "feature's class, and choose it.",
+                    layer=layer.name(),
+                )
             )
         self._name, self._field, self._crs = layer.name(), field, layer.crs()
         self._features = QgsVectorLayerFeatureSource(layer)
-        self._request = QgsFeatureRequest().setSubsetOfAttributes([field], layer.fields())
+        self._request = QgsFeatureRequest()
+        self._request.setSubsetOfAttributes([field] if field else [], layer.fields())
+        if selected and layer.selectedFeatureCount():
+            self._request.setFilterFids(layer.selectedFeatureIds())
         self._context = QgsProject.instance().transformContext()
+
+    def boxes(self, crs: QgsCoordinateReferenceSystem) -> list[QgsRectangle]:
+        """Around each part of each feature."""
+        request = QgsFeatureRequest(self._request).setDestinationCrs(crs, self._context)
+        shapes = [feature.geometry() for feature in self._features.getFeatures(request)]
+        return [part.boundingBox() for shape in shapes for part in shape.constParts()]
 
     def hand_over(self, handover: Handover) -> str:
         # Undated, so that the same labels give the same file and a comparison can carry on.
@@ -49,35 +66,60 @@ class VectorInput:
 
     def _write(self, handover: Handover) -> str:
         path = handover.new_file("labels.gpkg", self._name)
-        fields = QgsFields()
-        fields.append(QgsField(self._field, QMetaType.Type.QString))
-        options = QgsVectorFileWriter.SaveVectorOptions()
-        options.driverName = "GPKG"
-        options.layerOptions = ["SPATIAL_INDEX=NO", f"FID={KEY_COLUMN}"]
-        writer = QgsVectorFileWriter.create(
-            path, fields, Qgis.WkbType.Unknown, self._crs, self._context, options
-        )
+        name = self._field or "unused"
+        writer = geopackage_writer(path, name, Qgis.WkbType.Unknown, self._crs, self._context)
+        fields = _text_field(name)
         try:
             for feature in self._features.getFeatures(self._request):
                 if handover.cancelled():
                     raise Cancelled
                 if not writer.addFeature(self._label(feature, fields)):
                     raise InputError(
-                        f"The labels '{self._name}' could not be copied for the engine "
-                        f"({writer.errorMessage()}). Check the free space for temporary files."
+                        tr(
+                            "The labels '{layer}' could not be copied for the engine ({cause}). "
+                            "Check the free space for temporary files.",
+                            layer=self._name,
+                            cause=writer.errorMessage(),
+                        )
                     )
         finally:
             del writer  # closes the file
         return path
 
     def _label(self, feature: QgsFeature, fields: QgsFields) -> QgsFeature:
-        label, value, geometry = QgsFeature(fields), feature[self._field], feature.geometry()
+        label, geometry = QgsFeature(fields), feature.geometry()
+        value = feature[self._field] if self._field else None
         if value is not None and not QgsVariantUtils.isNull(value):
             label[0] = str(value)
         if not geometry.isNull():
             geometry.convertToStraightSegment()
             label.setGeometry(geometry)
         return label
+
+
+def geopackage_writer(
+    path: str,
+    field: str,
+    kind: Qgis.WkbType,
+    crs: QgsCoordinateReferenceSystem,
+    context: QgsCoordinateTransformContext,
+) -> QgsVectorFileWriter:
+    """With one field of text. The file is closed when the writer is dropped."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = "GPKG"
+    options.layerOptions = ["SPATIAL_INDEX=NO", f"FID={KEY_COLUMN}"]
+    writer = QgsVectorFileWriter.create(path, _text_field(field), kind, crs, context, options)
+    if writer.hasError():
+        raise InputError(
+            tr("Cannot write '{file}': {cause}.", file=path, cause=writer.errorMessage())
+        )
+    return writer
+
+
+def _text_field(name: str) -> QgsFields:
+    fields = QgsFields()
+    fields.append(QgsField(name, QMetaType.Type.QString))
+    return fields
 
 
 def value_map_names(layer: QgsVectorLayer, field: str) -> dict[str, str] | None:

@@ -1,28 +1,27 @@
-"""What is visible of a raster, where its map goes, and the map as a styled layer."""
+"""Where results go, and maps as styled layers."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from qgis.core import (
     QgsLayerTreeLayer,
     QgsMapLayer,
     QgsMapLayerLegendUtils,
-    QgsMapSettings,
-    QgsPalettedRasterRenderer,
     QgsProject,
     QgsRasterLayer,
+    QgsVectorLayer,
 )
-from qgis.PyQt.QtGui import QColor
 
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import PredictResult
 from ..settings import unused_path
+from .styles import style_confidence, style_holdout, style_map, style_polygons
 
 RESULT_PROPERTY = "landlore/result"
-OPACITY = 0.75
 MAX_STEM = 50
 
 
@@ -30,46 +29,51 @@ def is_map(layer: QgsMapLayer) -> bool:
     return layer.customProperty(RESULT_PROPERTY) is not None
 
 
-def visible_bounds(layer: QgsRasterLayer, view: QgsMapSettings) -> list[float] | None:
-    """The visible part of a layer in its own CRS, or None if it is out of view."""
-    # Cut in the canvas's CRS first: a view of the whole world may not project to the layer's.
-    whole = view.layerExtentToOutputExtent(layer, layer.extent())
-    seen = view.visibleExtent().intersect(whole)
-    if seen.isEmpty():
-        return None
-    box = layer.extent() if seen == whole else view.outputExtentToLayerExtent(layer, seen)
-    if not box.intersects(layer.extent()):
-        return None
-    return [box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()]
-
-
-def new_map_path(folder: Path, name: str, suffix: str, taken: Collection[object] = ()) -> Path:
-    """Always a new file: an earlier map may be in a project, and Windows locks loaded ones."""
+def new_path(folder: Path, name: str, ending: str, taken: Collection[object] = ()) -> Path:
+    """Always a new file: an earlier one may be in a project, and Windows locks loaded ones."""
     stem = re.sub(r"[^\w-]+", " ", name).strip()[:MAX_STEM]
-    return unused_path(
-        folder, f"{stem} {'labels' if suffix == '.csv' else 'map'}".strip(), suffix, taken
-    )
+    return unused_path(folder, f"{stem} {Path(ending).stem}".strip(), Path(ending).suffix, taken)
 
 
 def add_on_top(layer: QgsMapLayer) -> QgsLayerTreeLayer:
     if not layer.isValid():
-        raise InputError(f"QGIS cannot open '{layer.source()}'. Check that it is there.")
+        raise InputError(
+            tr("QGIS cannot open '{file}'. Check that it is there.", file=layer.source())
+        )
     layer.setCustomProperty(RESULT_PROPERTY, True)
     QgsProject.instance().addMapLayer(layer, addToLegend=False)
     return QgsProject.instance().layerTreeRoot().insertLayer(0, layer)
 
 
-def add_map_layer(result: PredictResult, raster_name: str) -> None:
-    ((domain, legend),) = result["legends"].items()
-    by = "" if domain == raster_name else f" ({domain})"
-    layer = QgsRasterLayer(result["files"][0]["file"], f"{raster_name} map{by}", "gdal")
-    node = add_on_top(layer)
-    classes = [
-        QgsPalettedRasterRenderer.Class(e["code"], QColor(e["colour"]), e["name"]) for e in legend
-    ]
-    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
-    layer.setOpacity(OPACITY)
-    # The legend's first entry would be "Band 1 (Palette)".
+def list_only_classes(node: QgsLayerTreeLayer, classes: Sequence[object]) -> None:
+    """The legend's first entry would be "Band 1 (Palette)"."""
     QgsMapLayerLegendUtils.setLegendNodeOrder(node, list(range(1, len(classes) + 1)))
-    layer.legendChanged.emit()
+    node.layer().legendChanged.emit()
+
+
+def add_map_layers(result: PredictResult, raster_name: str) -> None:
+    ((domain, legend),), file = result["legends"].items(), result["files"][0]
+    by = "" if domain == raster_name else f" ({domain})"
+    if "polygons" in file:
+        name = tr("{raster} polygons", raster=raster_name) + by
+        polygons = QgsVectorLayer(file["polygons"], name, "ogr")
+        add_on_top(polygons).setExpanded(False)
+        style_polygons(polygons, "class", {entry["name"]: entry["colour"] for entry in legend})
+    layer = QgsRasterLayer(file["file"], tr("{raster} map", raster=raster_name) + by, "gdal")
+    node = add_on_top(layer)
+    style_map(layer, legend)
+    list_only_classes(node, legend)
     node.setExpanded(True)
+    node.setItemVisibilityChecked("polygons" not in file)  # together they would hide the imagery
+    if "confidence" in file:
+        name = tr("{raster} confidence", raster=raster_name)
+        confidence = QgsRasterLayer(file["confidence"], name, "gdal")
+        add_on_top(confidence)
+        style_confidence(confidence)
+
+
+def add_holdout_layer(path: str, domain: str) -> QgsVectorLayer:
+    layer = QgsVectorLayer(path, tr("{domain} hold-out", domain=domain), "ogr")
+    add_on_top(layer)
+    style_holdout(layer)
+    return layer

@@ -13,6 +13,7 @@ from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsMapLayer,
     QgsMultiBandColorRenderer,
     QgsPalettedRasterRenderer,
     QgsProviderRegistry,
@@ -20,6 +21,7 @@ from qgis.core import (
 )
 
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from .handover import Handover
 
 FILE_PROVIDER = "gdal"
@@ -38,12 +40,6 @@ class RasterInput:
 
     @classmethod
     def of(cls, layer: QgsRasterLayer) -> RasterInput:
-        if not layer.isValid():
-            raise InputError(f"The layer '{layer.name()}' cannot be read. Repair its data source.")
-        if layer.providerType() != FILE_PROVIDER:
-            raise InputError(
-                f"The layer '{layer.name()}' is not a file. Export it as a GeoTIFF and use that."
-            )
         registry, provider = QgsProviderRegistry.instance(), layer.dataProvider()
         parts = registry.decodeUri(FILE_PROVIDER, layer.source())
         parts.pop("openOptions", None)
@@ -53,7 +49,7 @@ class RasterInput:
         return cls(
             layer.name(),
             registry.encodeUri(FILE_PROVIDER, parts),
-            _wkt(layer.crs()) if assigned else None,
+            wkt_of(layer.crs()) if assigned else None,
             added[0] if added else None,
             (box.xMinimum(), box.yMaximum(), box.xMaximum(), box.yMinimum()),
         )
@@ -61,10 +57,14 @@ class RasterInput:
     def hand_over(self, handover: Handover) -> str:
         """The layer's own file, or a VRT of it where QGIS knows more than the file does."""
         try:
-            return self._as_qgis_shows_it(_made(gdal.Open(self.source)), handover)
+            return self._as_qgis_shows_it(made(gdal.Open(self.source)), handover)
         except RuntimeError as error:
             raise InputError(
-                f"The layer '{self.name}' cannot be read ({error}). Repair its data source."
+                tr(
+                    "The layer '{layer}' cannot be read ({cause}). Repair its data source.",
+                    layer=self.name,
+                    cause=error,
+                )
             ) from error
 
     def _as_qgis_shows_it(self, dataset: Any, handover: Handover) -> str:
@@ -73,7 +73,7 @@ class RasterInput:
             return handover.existing_file(self.source, self.name)
         path = handover.new_file(f"{Path(self.source).stem}.vrt", self.name)
         if not placed and (dataset.GetGCPCount() or dataset.GetMetadata("RPC")):
-            _made(gdal.Warp(path, dataset, format="VRT", dstAlpha=True, srcNodata=self.nodata))
+            made(gdal.Warp(path, dataset, format="VRT", dstAlpha=True, srcNodata=self.nodata))
             return path
         bounds = None if placed else self.extent
         options: dict[str, Any] = {"outputSRS": self.crs, "outputBounds": bounds}
@@ -81,16 +81,23 @@ class RasterInput:
             # A band has one nodata value, so the user's is turned into the file's own.
             own = dataset.GetRasterBand(1).GetNoDataValue()
             merged = handover.new_file("merged.vrt", self.name)
-            dataset = _made(
+            dataset = made(
                 gdal.BuildVRT(merged, [self.source], srcNodata=self.nodata, VRTNodata=own)
             )
         else:
             options["noData"] = self.nodata
-        _made(gdal.Translate(path, dataset, format="VRT", **options))
+        made(gdal.Translate(path, dataset, format="VRT", **options))
         return path
 
 
-def _made(dataset: Any) -> Any:
+def check_readable(layer: QgsMapLayer) -> None:
+    if not layer.isValid():
+        raise InputError(
+            tr("The layer '{layer}' cannot be read. Repair its data source.", layer=layer.name())
+        )
+
+
+def made(dataset: Any) -> Any:
     """GDAL raises or returns None, by a setting that all of QGIS's plugins share."""
     if dataset is None:
         raise RuntimeError(gdal.GetLastErrorMsg())
@@ -98,7 +105,7 @@ def _made(dataset: Any) -> Any:
     return dataset
 
 
-def _wkt(crs: QgsCoordinateReferenceSystem) -> str:
+def wkt_of(crs: QgsCoordinateReferenceSystem) -> str:
     return crs.toWkt(Qgis.CrsWktVariant.PreferredGdal)
 
 

@@ -1,0 +1,101 @@
+"""Choosing imagery and labels, and the domain that they are for."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import Qgis, QgsProject, QgsVectorLayer
+from qgis.gui import QgsFieldComboBox, QgsMapCanvas, QgsMapLayerComboBox
+from qgis.PyQt.QtCore import QObject, pyqtSignal
+
+from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
+from ..bundled.landlore.results import DomainReport
+from ..layers.extents import Extent
+from ..layers.labels import likely_class_field
+from ..layers.lessons import Inputs, layer_inputs
+from ..layers.rasters import chosen_colour_bands
+from .imagery_picker import ImageryPicker, hide_unusable_rasters
+from .widgets import shrinkable
+
+
+class LessonPicker(QObject):
+    changed = pyqtSignal()
+
+    def __init__(self, parent: QObject, canvas: QgsMapCanvas) -> None:
+        super().__init__(parent)
+        self._canvas = canvas
+        self.target: DomainReport | None = None  # the domain to extend
+        self.part: int | None = None  # its contribution to retrain
+        self.imagery, self.labels = ImageryPicker(canvas), shrinkable(QgsMapLayerComboBox())
+        self.labels.setFilters(
+            Qgis.LayerFilters(Qgis.LayerFilter.HasGeometry | Qgis.LayerFilter.RasterLayer)
+        )
+        self.labels.setAllowEmptyLayer(True)
+        self.field = shrinkable(QgsFieldComboBox())
+
+        self.labels.layerChanged.connect(self._follow_labels)
+        self.field.fieldChanged.connect(self.changed)
+        self.imagery.changed.connect(self.changed)
+        QgsProject.instance().layersAdded.connect(self._follow_project)
+        self._follow_project()
+        self._follow_labels()
+
+    def aim_at(self, domain: DomainReport | None, part: int | None) -> None:
+        self.target, self.part = domain, part
+        self.imagery.resolution.suggest(domain["resolution"] if domain else None)
+        self.changed.emit()
+
+    def choices(self) -> dict[str, Any]:
+        labels = self.labels.currentLayer()
+        return {
+            "imagery": [layer.id() for layer in self.imagery.layers()],
+            "stack": self.imagery.stack,
+            "metres": self.imagery.resolution.metres(),
+            "labels": "" if labels is None else labels.id(),
+            "field": self.field.currentField(),
+        }
+
+    def restore(self, choices: dict[str, Any]) -> None:
+        self.imagery.choose_ids(choices["imagery"], choices["stack"])
+        self.labels.setLayer(QgsProject.instance().mapLayer(choices["labels"]))
+        self.field.setField(choices["field"])
+
+    def colour_bands(self) -> list[int] | None:
+        return None if self.imagery.stack else chosen_colour_bands(self.imagery.layers()[0])
+
+    def view(self) -> Extent:
+        """Of the first of the imagery's layers that can be seen."""
+        layers, view = self.imagery.layers(), self._canvas.mapSettings()
+        seen = next(filter(None, (Extent.visible(layer, view) for layer in layers)), None)
+        if seen is None:
+            raise InputError(tr("'{layer}' is out of view. Zoom to it.", layer=layers[0].name()))
+        return seen
+
+    def sketch(self, view: Extent | None, kept: Path) -> Inputs:
+        """The options of a preview or a suggestion."""
+        self.imagery.resolution.pin()
+        inputs = layer_inputs(self.choices(), view, kept)
+        options = {
+            "domain": self.target["name"] if self.target else None,
+            "contribution": self.part,
+            "rgb": self.colour_bands(),
+            "bounds": view.bounds if view else None,
+        }
+        return lambda handover: inputs(handover) | options
+
+    def _follow_project(self) -> None:
+        hide_unusable_rasters(self.labels, exports_too=True)
+        if self.labels.currentLayer() is None:
+            layers = map(self.labels.layer, range(self.labels.count()))
+            self.labels.setLayer(next((x for x in layers if isinstance(x, QgsVectorLayer)), None))
+
+    def _follow_labels(self) -> None:
+        layer = self.labels.currentLayer()
+        vector = isinstance(layer, QgsVectorLayer)
+        self.field.setLayer(layer if vector else None)
+        self.field.setEnabled(vector)
+        if vector:
+            self.field.setField(likely_class_field(layer))
+        self.changed.emit()

@@ -1,0 +1,263 @@
+"""What the algorithms share: common parameters, and running a job as the dock does.
+
+QGIS loads this as it starts, so whatever only a run needs is imported then.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsMapLayer,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterLayer,
+    QgsProcessingParameterVectorLayer,
+    QgsRasterLayer,
+)
+
+from ..bundled.landlore.errors import Cancelled, InputError
+from ..bundled.landlore.language import tr
+from ..settings import EngineSettings
+
+if TYPE_CHECKING:
+    from ..bundled.landlore.results import Event
+    from ..engine.job import Job
+    from ..layers.lessons import Inputs
+
+Values = dict[str, Any]
+
+NO_ENGINE = tr(
+    "Landlore's engine is not installed. Open the Landlore panel in QGIS, and click Install engine."
+)
+
+
+class Styler(QgsProcessingLayerPostProcessorInterface):
+    waiting: ClassVar[list[Styler]] = []  # Python must keep them alive
+
+    def __init__(self, style: Callable[[Any], None]) -> None:
+        super().__init__()
+        self._style = style
+        self.waiting.append(self)
+
+    def postProcessLayer(self, layer: QgsMapLayer, *_: object) -> None:
+        from ..layers.maps import RESULT_PROPERTY
+
+        layer.setCustomProperty(RESULT_PROPERTY, True)
+        self._style(layer)
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """`take` reads the parameters on the main thread, and `work` runs in the background."""
+
+    key: ClassVar[str]
+    title: ClassVar[str]
+    help: ClassVar[str]
+
+    def declare(self) -> None:
+        raise NotImplementedError
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        raise NotImplementedError
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        raise NotImplementedError
+
+    def name(self) -> str:
+        return self.key
+
+    def displayName(self) -> str:
+        return self.title
+
+    def shortHelpString(self) -> str:
+        return self.help
+
+    def createInstance(self) -> Algorithm:
+        return type(self)()
+
+    def initAlgorithm(self, _configuration: object = None) -> None:
+        self.styles: dict[str, Callable[[Any], None]] = {}  # by the output's path
+        folder = Qgis.ProcessingFileParameterBehavior.Folder
+        self.add(QgsProcessingParameterFile("MODEL", tr("Model folder"), folder))
+        self.declare()
+
+    def prepareAlgorithm(
+        self, values: Values, context: QgsProcessingContext, _feedback: object
+    ) -> bool:
+        self._settings = EngineSettings.load()
+        if not self._settings.python:
+            raise QgsProcessingException(NO_ENGINE)
+        self.model = Path(self.path(values, "MODEL", context))
+        self.computing: Values = {
+            "device": self._settings.device,
+            "backbone": self._settings.backbone or None,
+        }
+        try:
+            self.take(values, context)
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from error
+        return True
+
+    def processAlgorithm(
+        self, _values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        from ..engine.process import EngineError
+
+        try:
+            outputs = self.work(feedback)
+        except Cancelled:
+            return {}
+        except (EngineError, InputError) as error:
+            raise QgsProcessingException(str(error)) from error
+        for path, style in self.styles.items():
+            if context.willLoadLayerOnCompletion(path):
+                context.layerToLoadOnCompletionDetails(path).setPostProcessor(Styler(style))
+        return outputs
+
+    def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> list[Any]:
+        from ..engine.notices import export_notices
+
+        stage = ""
+
+        def hear(event: Event) -> None:
+            nonlocal stage
+            if event["event"] == "warning":
+                if not job.dry:
+                    feedback.pushWarning(event["message"])
+                return
+            feedback.setProgress(100 * event["fraction"])
+            if event["stage"] != stage:
+                stage = event["stage"]
+                feedback.setProgressText(stage)
+
+        with self.provider().engine(self._settings.python) as engine:
+            results = job.run(engine, self.model, hear, feedback.isCanceled)
+        for notice in export_notices(job.exports) if job.dry else ():
+            feedback.pushInfo(notice)
+        return results
+
+    def run_request(
+        self,
+        kind: Callable[..., Any],
+        inputs: Inputs,
+        feedback: QgsProcessingFeedback,
+        dry: bool = False,
+        **options: Any,
+    ) -> Any:
+        from ..engine.job import Job
+
+        job = Job(lambda handover: [kind(**inputs(handover), **options, **self.computing)], dry)
+        return self.run_job(job, feedback)[0]
+
+    def add(
+        self, parameter: QgsProcessingParameterDefinition, help: str = "", advanced: bool = False
+    ) -> None:
+        parameter.setHelp(help)
+        if advanced:
+            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        self.addParameter(parameter)
+
+    def path(self, values: Values, name: str, context: QgsProcessingContext) -> str:
+        """Absolute, since the engine runs in another folder."""
+        parameter = self.parameterDefinition(name)
+        if not parameter.isDestination():
+            given = self.parameterAsFile(values, name, context)
+        elif parameter.type() in ("rasterDestination", "vectorDestination"):
+            given = self.parameterAsOutputLayer(values, name, context)
+        else:
+            given = self.parameterAsFileOutput(values, name, context)
+        return given if not given or Path(given).is_absolute() else str(Path(given).absolute())
+
+    def declare_imagery(self, optional: bool = False) -> None:
+        self.add(QgsProcessingParameterRasterLayer("IMAGE", tr("Imagery"), optional=optional))
+        rasters, double = (
+            Qgis.ProcessingSourceType.Raster,
+            Qgis.ProcessingNumberParameterType.Double,
+        )
+        self.add(
+            QgsProcessingParameterMultipleLayers(
+                "BANDS", tr("Further bands"), rasters, optional=True
+            ),
+            tr("For imagery with a file for each band: the others, in their order."),
+            advanced=True,
+        )
+        self.add(
+            QgsProcessingParameterNumber(
+                "PIXEL_SIZE", tr("Pixel size for web layers (m)"), double, optional=True, minValue=0
+            ),
+            tr("A layer that is no file is exported through QGIS at this size."),
+            advanced=True,
+        )
+
+    def imagery(
+        self, values: Values, context: QgsProcessingContext
+    ) -> tuple[list[QgsRasterLayer], bool, float | None]:
+        """The layers, whether they are a stack, and the pixel size of exports."""
+        first = self.parameterAsRasterLayer(values, "IMAGE", context)
+        if first is None:
+            raise InputError(self.invalidRasterError(values, "IMAGE"))
+        others = self.parameterAsLayerList(values, "BANDS", context)
+        return (
+            [first, *others],
+            bool(others),
+            self.parameterAsDouble(values, "PIXEL_SIZE", context) or None,
+        )
+
+    def declare_lesson(self) -> None:
+        self.declare_imagery(optional=True)
+        self.add(QgsProcessingParameterVectorLayer("LABELS", tr("Labels"), optional=True))
+        self.add(
+            QgsProcessingParameterField("FIELD", tr("Class field"), None, "LABELS", optional=True),
+            tr("If it is left empty, the field that looks most like one is taken."),
+        )
+        self.add(
+            QgsProcessingParameterRasterLayer(
+                "LABEL_RASTER", tr("Or a label raster"), optional=True
+            )
+        )
+        folder = Qgis.ProcessingFileParameterBehavior.Folder
+        self.add(
+            QgsProcessingParameterFile(
+                "FOLDER", tr("Or class folders of scenes"), folder, optional=True
+            ),
+            tr("In place of imagery and labels: a subfolder of images for each class."),
+            advanced=True,
+        )
+        self.add(
+            QgsProcessingParameterFile(
+                "CLASSES", tr("Class names"), extension="json", optional=True
+            ),
+            tr('Names for numbered classes, such as {"1": "water"}'),
+            advanced=True,
+        )
+
+    def lesson(self, values: Values, context: QgsProcessingContext) -> Inputs:
+        from ..layers.labels import likely_class_field
+        from ..layers.lessons import lesson_inputs
+
+        classes = self.path(values, "CLASSES", context)
+        named = {"classes": classes} if classes else {}
+        if folder := self.path(values, "FOLDER", context):
+            return lambda _: {"image": folder, **named}
+        vector = self.parameterAsVectorLayer(values, "LABELS", context)
+        raster = self.parameterAsRasterLayer(values, "LABEL_RASTER", context)
+        if (vector is None) == (raster is None):
+            raise InputError(tr("Choose either labels or a label raster."))
+        field = self.parameterAsString(values, "FIELD", context)
+        if vector is not None:
+            field = field or likely_class_field(vector)
+        inputs = lesson_inputs(
+            *self.imagery(values, context), raster if vector is None else vector, field
+        )
+        return lambda handover: inputs(handover) | named

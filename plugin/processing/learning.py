@@ -1,0 +1,105 @@
+"""The algorithm that learns."""
+
+from __future__ import annotations
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputFolder,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
+)
+
+from ..bundled.landlore.language import tr
+from .algorithm import Algorithm, Values
+
+TASKS = {
+    None: tr("As the model; for a new one, pixels"),
+    "segment": tr("A class for each pixel"),
+    "scene": tr("Scene labels"),
+}
+
+
+class AddDomain(Algorithm):
+    key, title = "adddomain", tr("Add domain")
+    help = tr(
+        "Teaches a model a new domain (a sensor, region or season) from imagery and labels, or "
+        "extends one that it has. A model folder that is new or empty becomes a new model.\n"
+        "Part of the labels is held out, and all domains are scored again. In the model designer, "
+        "give this algorithm's model output to the next one, so that they run in order."
+    )
+
+    def declare(self) -> None:
+        self.add(QgsProcessingParameterString("DOMAIN", tr("Domain name")))
+        self.declare_lesson()
+        self.add(QgsProcessingParameterBoolean("EXTEND", tr("Extend a domain that exists"), False))
+        double = Qgis.ProcessingNumberParameterType.Double
+        for parameter in (
+            QgsProcessingParameterEnum("TASK", tr("Learn"), list(TASKS.values()), defaultValue=0),
+            QgsProcessingParameterNumber(
+                "HOLDOUT", tr("Hold-out (%)"), double, 20, minValue=0, maxValue=50
+            ),
+            QgsProcessingParameterNumber(
+                "CHIP", tr("Scene size (pixels)"), optional=True, minValue=0
+            ),
+            QgsProcessingParameterString(
+                "STRATEGY", tr("Strategy of a new model, such as dilrs"), optional=True
+            ),
+            QgsProcessingParameterString("PRESET", tr("Preset: quick or paper"), optional=True),
+            QgsProcessingParameterString(
+                "SETTINGS", tr("Settings, such as epochs=20"), optional=True
+            ),
+            QgsProcessingParameterNumber("SEED", tr("Seed"), defaultValue=0, minValue=0),
+        ):
+            self.add(parameter, advanced=True)
+        self.addOutput(QgsProcessingOutputFolder("OUTPUT_MODEL", tr("Model folder")))
+        self.addOutput(QgsProcessingOutputString("OUTPUT_DOMAIN", tr("Domain name")))
+        self.addOutput(QgsProcessingOutputNumber("SCORE", tr("Score, from 0 to 1")))
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        from ..bundled.landlore.requests import typed_settings
+        from ..layers.palette import palette_of
+        from ..layers.rasters import chosen_colour_bands
+
+        def text(name: str) -> str:
+            return self.parameterAsString(values, name, context).strip()
+
+        self._inputs, folders = self.lesson(values, context), bool(text("FOLDER"))
+        layers, stack, _ = ([], True, None) if folders else self.imagery(values, context)
+        self._options = {
+            "domain": text("DOMAIN"),
+            "extend": self.parameterAsBoolean(values, "EXTEND", context),
+            "task": list(TASKS)[self.parameterAsEnum(values, "TASK", context)]
+            or ("scene" if folders else None),
+            "holdout": self.parameterAsDouble(values, "HOLDOUT", context) / 100,
+            "chip": self.parameterAsInt(values, "CHIP", context) or None,
+            "strategy": text("STRATEGY").lower() or None,
+            "preset": text("PRESET").lower() or None,
+            "set": typed_settings(text("SETTINGS")),
+            "seed": self.parameterAsInt(values, "SEED", context),
+            "rgb": None if stack else chosen_colour_bands(layers[0]),
+            "colours": palette_of(self.parameterAsVectorLayer(values, "LABELS", context)),
+        }
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        from ..bundled.landlore import tables
+        from ..bundled.landlore.requests import AddRequest
+        from ..engine.job import Job
+        from ..engine.notices import learnt_notice
+
+        self.run_job(Job.measuring(self._inputs), feedback)
+        result = self.run_request(AddRequest, self._inputs, feedback, **self._options)
+        domain = next(own for own in result["domains"] if own["name"] == result["domain"])
+        for line in (learnt_notice(domain), domain["basis"], tables.verdict(result)):
+            feedback.pushInfo(line)
+        self.provider().model_changed.emit(str(self.model))
+        return {
+            "OUTPUT_MODEL": str(self.model),
+            "OUTPUT_DOMAIN": domain["name"],
+            "SCORE": domain["score"],
+        }

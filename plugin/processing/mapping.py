@@ -1,0 +1,158 @@
+"""The algorithms that map."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputString,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterString,
+    QgsProcessingParameterVectorDestination,
+    QgsProcessingParameterVectorLayer,
+)
+
+from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
+from .algorithm import Algorithm, Values
+
+POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
+
+
+class Mapping(Algorithm):
+    task: ClassVar[str]
+
+    def declare_area(self) -> None:
+        self.declare_imagery()
+        self.add(
+            QgsProcessingParameterString("DOMAIN", tr("Domain name"), optional=True),
+            tr("If it is left empty, the domain is chosen automatically."),
+        )
+        self.add(QgsProcessingParameterExtent("EXTENT", tr("Only this extent"), optional=True))
+        self.add(
+            QgsProcessingParameterVectorLayer(
+                "INSIDE", tr("Only inside these polygons"), [POLYGONS], optional=True
+            )
+        )
+        self.addOutput(QgsProcessingOutputString("OUTPUT_DOMAIN", tr("Domain name")))
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        from ..layers.extents import Extent
+        from ..layers.imagery import Imagery
+        from ..layers.labels import VectorInput
+        from ..layers.lessons import mapping_inputs
+
+        layers, stack, metres = self.imagery(values, context)
+        box = self.parameterAsExtent(values, "EXTENT", context, layers[0].crs())
+        polygons = self.parameterAsVectorLayer(values, "INSIDE", context)
+        if polygons is not None and not box.isNull():
+            raise InputError(tr("Choose either an extent or polygons."))
+        area = Extent.of(layers[0]) if box.isNull() else Extent(box, layers[0].crs())
+        imagery = Imagery(layers, stack, metres)
+        self._inputs = mapping_inputs(
+            imagery, area if polygons is None else VectorInput(polygons, None)
+        )
+        self.options: Values = {
+            "domain": self.parameterAsString(values, "DOMAIN", context).strip() or None,
+            "output": self.path(values, "OUTPUT", context),
+            "overwrite": True,  # as everywhere in Processing, whose dialogs ask
+        }
+
+    def predict(self, feedback: QgsProcessingFeedback) -> Any:
+        from ..bundled.landlore import tables
+        from ..bundled.landlore.requests import ForecastRequest, PredictRequest, ReportRequest
+        from ..engine.job import Job
+
+        if self.run_job(Job.of(ReportRequest()), feedback)[0]["task"] != self.task:
+            raise InputError(
+                tr(
+                    "This model is for the other task. Use Segment for a class for each pixel, "
+                    "and Label scenes for scene labels."
+                )
+            )
+        forecast = self.run_request(ForecastRequest, self._inputs, feedback, True, **self.options)
+        feedback.pushInfo(tables.expected_mapping(forecast))
+        return self.run_request(PredictRequest, self._inputs, feedback, **self.options)
+
+
+class Segment(Mapping):
+    key, title, task = "segment", tr("Segment"), "segment"
+    help = tr(
+        "Gives each pixel of a raster a class, with one of a model's domains. The map is a GeoTIFF "
+        "on the raster's own grid.\n"
+        "The confidence is each pixel's chance of being right, in percent, as measured on labels "
+        "that were not trained on. Among the polygons, an area smaller than the minimum joins its "
+        "largest neighbour."
+    )
+
+    def declare(self) -> None:
+        self.declare_area()
+        extra = {"optional": True, "createByDefault": False}
+        double = Qgis.ProcessingNumberParameterType.Double
+        self.add(
+            QgsProcessingParameterNumber(
+                "MIN_AREA", tr("Smallest polygon (m²)"), double, optional=True, minValue=0
+            ),
+            tr("If it is left empty, 25 pixels."),
+        )
+        self.add(QgsProcessingParameterRasterDestination("OUTPUT", tr("Map")))
+        self.add(QgsProcessingParameterRasterDestination("CONFIDENCE", tr("Confidence"), **extra))
+        self.add(
+            QgsProcessingParameterVectorDestination("POLYGONS", tr("Polygons"), POLYGONS, **extra)
+        )
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        super().take(values, context)
+        self.options |= {
+            name.lower(): self.path(values, name, context) for name in ("CONFIDENCE", "POLYGONS")
+        }
+        if self.parameterAsString(values, "MIN_AREA", context):
+            self.options["min_area"] = self.parameterAsDouble(values, "MIN_AREA", context)
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        from ..layers.styles import style_confidence, style_map, style_polygons
+
+        ((domain, legend),) = self.predict(feedback)["legends"].items()
+        colours = {entry["name"]: entry["colour"] for entry in legend}
+        styles = {
+            "output": lambda layer: style_map(layer, legend),
+            "confidence": style_confidence,
+            "polygons": lambda layer: style_polygons(layer, "class", colours),
+        }
+        written = {name: self.options[name] for name in styles if self.options[name]}
+        self.styles = {path: styles[name] for name, path in written.items()}
+        return {"OUTPUT_DOMAIN": domain, **{name.upper(): path for name, path in written.items()}}
+
+
+class LabelScenes(Mapping):
+    key, title, task = "labelscenes", tr("Label scenes"), "scene"
+    help = tr(
+        "Cuts a raster into a grid, and gives each cell a label with a scene model. Each cell has "
+        "its label, domain, confidence and runner-up."
+    )
+
+    def declare(self) -> None:
+        self.declare_area()
+        self.add(
+            QgsProcessingParameterNumber(
+                "CHIP", tr("Scene size (pixels)"), optional=True, minValue=0
+            ),
+            tr("If it is left empty, as much ground as the scenes that were learnt."),
+        )
+        self.add(QgsProcessingParameterVectorDestination("OUTPUT", tr("Scenes"), POLYGONS))
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        super().take(values, context)
+        self.options["chip"] = self.parameterAsInt(values, "CHIP", context) or None
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        from ..layers.styles import style_grid
+
+        result, path = self.predict(feedback), self.options["output"]
+        self.styles = {path: lambda layer: style_grid(layer, result["legends"])}
+        return {"OUTPUT": path, "OUTPUT_DOMAIN": result["files"][0]["domain"]}

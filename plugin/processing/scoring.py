@@ -1,0 +1,92 @@
+"""The algorithms that tell how good a model is."""
+
+from __future__ import annotations
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
+    QgsProcessingParameterString,
+)
+
+from ..bundled.landlore.language import tr
+from .algorithm import Algorithm, Values
+
+FIGURES = {
+    "score": tr("Score, from 0 to 1"),
+    "oa": tr("Overall accuracy, from 0 to 1"),
+    "kappa": tr("Kappa"),
+}
+
+
+class Evaluate(Algorithm):
+    key, title = "evaluate", tr("Evaluate")
+    help = tr(
+        "Scores one of a model's domains against labels of your own; the model does not change. "
+        "The score is mIoU, or accuracy for scenes, and the log lists each class.\n"
+        "Use labels that the model was not trained on, or the score will be too high."
+    )
+
+    def declare(self) -> None:
+        self.declare_lesson()
+        self.add(
+            QgsProcessingParameterString("DOMAIN", tr("Domain name"), optional=True),
+            tr("If it is left empty, the domain is chosen automatically."),
+        )
+        self.addOutput(QgsProcessingOutputString("OUTPUT_DOMAIN", tr("Domain name")))
+        for name, title in FIGURES.items():
+            self.addOutput(QgsProcessingOutputNumber(name.upper(), title))
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        self._inputs = self.lesson(values, context)
+        self._domain = self.parameterAsString(values, "DOMAIN", context).strip() or None
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        from ..bundled.landlore import tables
+        from ..bundled.landlore.requests import EvaluateRequest
+        from ..engine.job import Job
+
+        self.run_job(Job.measuring(self._inputs), feedback)
+        result = self.run_request(EvaluateRequest, self._inputs, feedback, domain=self._domain)
+        feedback.pushInfo(tables.summary(result, result["task"]))
+        table = tables.class_table(result, result["task"])
+        for name, *cells in table.rows:
+            feedback.pushInfo(f"{name}: " + ", ".join(map(" ".join, zip(table.header[1:], cells))))
+        return {
+            "OUTPUT_DOMAIN": result["domain"],
+            **{name.upper(): result[name] for name in FIGURES},
+        }
+
+
+class WriteReport(Algorithm):
+    key, title = "report", tr("Report")
+    help = tr(
+        "Writes one HTML page with a model's domains, its forgetting, the scores of each class "
+        "with their intervals, the confusion matrices and the settings. The same tables can go "
+        "into a folder as CSV files."
+    )
+
+    def declare(self) -> None:
+        self.add(QgsProcessingParameterFileDestination("OUTPUT", tr("Report"), "HTML (*.html)"))
+        self.add(
+            QgsProcessingParameterFolderDestination(
+                "CSV", tr("Tables as CSV"), optional=True, createByDefault=False
+            )
+        )
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        self._paths = {name: self.path(values, name, context) for name in ("OUTPUT", "CSV")}
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        from ..bundled.landlore import tables
+        from ..bundled.landlore.requests import ReportRequest
+        from ..engine.job import Job
+
+        request = ReportRequest(
+            self._paths["OUTPUT"], overwrite=True, csv=self._paths["CSV"] or None
+        )
+        feedback.pushInfo(tables.verdict(self.run_job(Job.of(request), feedback)[0]))
+        return {name: path for name, path in self._paths.items() if path}
