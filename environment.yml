@@ -39,5 +39,5 @@ dependencies:
   - segmentation-models-pytorch
   - setuptools>=77
   - pip:
-      - bandit==1.8.6
+      - bandit==1.9.4 # the plugin repository runs 1.9
       - detect-secrets==1.5.0

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsApplication, QgsProject, QgsSettings
+
+from .engine.installation import Installation
 
 GROUP = "landlore"
 MODEL_SUFFIX = ".landlore"
@@ -18,17 +20,26 @@ RECENT_MODELS = 8
 
 @dataclass(frozen=True)
 class EngineSettings:
-    python: str = ""
+    python: str = ""  # to run the engine in: the user's own, or the installed one if it is current
     device: str = "auto"
     backbone: str = ""
 
     @classmethod
     def load(cls) -> EngineSettings:
         stored = QgsSettings()
-        return cls(*(stored.value(f"{GROUP}/{f.name}", f.default, type=str) for f in fields(cls)))
+        saved = cls(*(stored.value(f"{GROUP}/{f.name}", f.default, type=str) for f in fields(cls)))
+        return saved.with_python(saved.own_python)
+
+    @property
+    def own_python(self) -> str:
+        return "" if Path(self.python) == Installation.locate().python else self.python
+
+    def with_python(self, own: str) -> EngineSettings:
+        """Without a Python of the user's `own`, take the installed one."""
+        return replace(self, python=own or Installation.locate().ready_python())
 
     def save(self) -> None:
-        for name, value in asdict(self).items():
+        for name, value in asdict(replace(self, python=self.own_python)).items():
             QgsSettings().setValue(f"{GROUP}/{name}", value)
 
 

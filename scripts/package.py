@@ -1,6 +1,8 @@
 """Build the plugin's zip in `dist/`, for QGIS's "Install from ZIP"."""
 
+import ast
 import configparser
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from environment import ROOT
 
 PLUGIN = "landlore_qgis"
+REQUIREMENTS = "engine/install/requirements.txt"
 
 
 def stage(parent: Path) -> Path:
@@ -24,17 +27,27 @@ def stage(parent: Path) -> Path:
     (folder / "bundled" / "__init__.py").touch()
     for name in ("metadata.txt", "LICENSE"):
         shutil.copy(ROOT / name, folder)
+    (folder / REQUIREMENTS).write_text("".join(f"{line}\n" for line in dependencies()))
     return folder
 
 
-def main() -> None:
+def dependencies() -> list[str]:
+    """Those in `pyproject.toml`. This script runs on Python 3.9, which cannot read TOML."""
+    project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    (listed,) = re.findall(r"^dependencies = (\[.*?^\])", project, re.MULTILINE | re.DOTALL)
+    return ast.literal_eval(listed)
+
+
+def build(destination: Path) -> Path:
     metadata = configparser.ConfigParser()
     metadata.read(ROOT / "metadata.txt", encoding="utf-8")
-    name = ROOT / "dist" / f"{PLUGIN}-{metadata['general']['version']}"
+    name = destination / f"{PLUGIN}-{metadata['general']['version']}"
     with tempfile.TemporaryDirectory() as scratch:
-        stage(Path(scratch))
-        print(shutil.make_archive(str(name), "zip", scratch, PLUGIN))
+        for path in stage(Path(scratch)).rglob("*"):
+            if path.is_file():
+                path.chmod(0o644)  # the repository flags executable files
+        return Path(shutil.make_archive(str(name), "zip", scratch, PLUGIN))
 
 
 if __name__ == "__main__":
-    main()
+    print(build(ROOT / "dist"))

@@ -18,7 +18,7 @@ from ..requests import PathLike
 
 ARCHITECTURE = "vit_small_patch14_dinov2.lvd142m"
 REPOSITORY = f"timm/{ARCHITECTURE}"
-REVISION = "4610ca143709d58a633b6397a74412c2c3842454"
+REVISION = "4610ca143709d58a633b6397a74412c2c3842454"  # pragma: allowlist secret
 FILE = "model.safetensors"
 BY_HAND = (
     f"put {FILE} from https://huggingface.co/{REPOSITORY} in a folder and give that as the "
@@ -26,7 +26,8 @@ BY_HAND = (
 )
 # The networks that scene strategies start from, with their revisions on the hub.
 SCENE_NETWORKS = {
-    "resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",
+    "resnet18.tv_in1k": "bbd144b3e5565108aad885f145491d11bc6ce807",  # pragma: allowlist secret
+    # pragma: allowlist nextline secret
     "wide_resnet50_2.tv_in1k": "343c5fa59ca8a131e0cdf42144a641b36a0387c2",
 }
 

@@ -17,21 +17,24 @@ from qgis.PyQt.QtWidgets import (
 
 from .. import settings
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import ExportRequest, OpenRequest
 from ..engine.task import Job
 from ..session import Session
+from .install_panel import InstallPanel
 from .settings_dialog import SettingsDialog
 from .widgets import note, show_dialog, shrinkable, tooltip
 
-NO_ENGINE = "Landlore needs a Python to compute in. Choose one under Settings."
-EXPORTS = "Exported Landlore model (*.zip)"
-UNSAVED = "The first domain creates it beside the project, or in your profile if that is unsaved."
+
+def _exports() -> str:
+    return tr("Exported Landlore model") + " (*.zip)"
 
 
 def _button(text: str, tip: str) -> QToolButton:
     button = QToolButton()
     button.setText(text)
     button.setToolTip(tip)
+    button.setAccessibleDescription(tip)
     return button
 
 
@@ -40,16 +43,17 @@ class ModelBar(QWidget):
         super().__init__()
         self._session = session
         self.models = shrinkable(QComboBox())
-        self.models.setAccessibleName("Model")
-        self.new = _button("New", "Start an empty model in a folder of your choice")
-        self.open = _button("Open", "Open a model's folder")
-        self.settings = _button("Settings", "The engine's Python, device and backbone")
-        self.share = _button("Share", "A model as one file that holds no imagery")
+        self.models.setAccessibleName(tr("Model"))
+        self.new = _button(tr("New"), tr("Start an empty model in a folder of your choice"))
+        self.open = _button(tr("Open"), tr("Open a model's folder"))
+        self.settings = _button(tr("Settings"), tr("The engine, its device, and diagnostics"))
+        self.share = _button(tr("Share"), tr("A model as one file that holds no imagery"))
         self.share.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.share.setMenu(QMenu(self))
-        self.export = self.share.menu().addAction("Export this model…")
-        self.open_export = self.share.menu().addAction("Open an exported model…")
+        self.export = self.share.menu().addAction(tr("Export this model…"))
+        self.open_export = self.share.menu().addAction(tr("Open an exported model…"))
         self.device = note()
+        self.installer = InstallPanel(self, session)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         for first, *buttons in (
@@ -61,13 +65,16 @@ class ModelBar(QWidget):
             for button in buttons:
                 row.addWidget(button)
             column.addLayout(row)
+        column.addWidget(self.installer)
 
         self.models.activated.connect(self._switch)
         self.new.clicked.connect(session.reporting(self._new))
         self.open.clicked.connect(session.reporting(self._open))
         self.export.triggered.connect(session.reporting(self._export))
         self.open_export.triggered.connect(session.reporting(self._open_export))
-        self.settings.clicked.connect(self._edit_settings)
+        self.settings.clicked.connect(lambda: self._edit_settings(own_python=False))
+        self.installer.own_python_wanted.connect(lambda: self._edit_settings(own_python=True))
+        self.installer.busy_changed.connect(self._show_state)
         session.model_changed.connect(self._list_models)
         session.state_changed.connect(self._show_state)
         self._list_models()
@@ -77,17 +84,21 @@ class ModelBar(QWidget):
         current = self._session.model
         self.models.clear()
         for model in dict.fromkeys([current, *settings.recent_models()]):
-            self.models.addItem(model.name if model else "New model", model and str(model))
+            self.models.addItem(model.name if model else tr("New model"), model and str(model))
         self.export.setEnabled(self._session.report is not None)
-        self.models.setToolTip(tooltip(str(current or UNSAVED)))
+        unsaved = tr(
+            "The first domain creates it beside the project, or in your profile if that is unsaved."
+        )
+        self.models.setToolTip(tooltip(str(current or unsaved)))
 
     def _show_state(self) -> None:
         session = self._session
-        running = f"Running on: {session.device or 'not known yet'}"
-        self.device.setText(running if session.settings.python else NO_ENGINE)
+        running = tr("Running on: {device}", device=session.device or tr("not known yet"))
+        self.device.setText(running if session.settings.python else tr("Landlore needs a Python."))
         self.share.setEnabled(session.can_run)
-        for widget in (self.models, self.new, self.open, self.settings):
+        for widget in (self.models, self.new, self.open):
             widget.setEnabled(session.task is None)
+        self.settings.setEnabled(session.task is None and self.installer.task is None)
 
     def _switch(self, index: int) -> None:
         if index:
@@ -95,15 +106,17 @@ class ModelBar(QWidget):
 
     def _ask_for_new_folder(self, suggested: Path) -> Path | None:
         kind, quietly = (
-            f"Landlore model (*{settings.MODEL_SUFFIX})",
+            tr("Landlore model") + f" (*{settings.MODEL_SUFFIX})",
             QFileDialog.Option.DontConfirmOverwrite,
         )
         name, _ = QFileDialog.getSaveFileName(
-            self, "New model", str(suggested), kind, options=quietly
+            self, tr("New model"), str(suggested), kind, options=quietly
         )
         folder = Path(name.removesuffix(settings.MODEL_SUFFIX) + settings.MODEL_SUFFIX)
         if name and folder.exists():
-            raise InputError(f"'{folder}' exists. Open it, or choose another name.")
+            raise InputError(
+                tr("'{folder}' exists. Open it, or choose another name.", folder=folder)
+            )
         return folder if name else None
 
     def _new(self) -> None:
@@ -112,32 +125,35 @@ class ModelBar(QWidget):
 
     def _export(self) -> None:
         start = (self._session.model or settings.default_model()).with_suffix(".zip")
-        name, _ = QFileDialog.getSaveFileName(self, "Export model", str(start), EXPORTS)
+        name, _ = QFileDialog.getSaveFileName(self, tr("Export model"), str(start), _exports())
         if name:
             named = name.lower().endswith(".zip")  # only then has the dialog asked about replacing
             request = ExportRequest(name if named else f"{name}.zip", overwrite=named)
-            message = f"Exported to '{request.output}', without any imagery."
+            message = tr("Exported to '{file}', without any imagery.", file=request.output)
             self._session.run(
-                "exporting",
+                tr("exporting"),
                 Job.of(request),
                 lambda _: self._session.said.emit(message, Qgis.MessageLevel.Success),
             )
 
     def _open_export(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Open an exported model", "", EXPORTS)
+        name, _ = QFileDialog.getOpenFileName(self, tr("Open an exported model"), "", _exports())
         if name and (
             folder := self._ask_for_new_folder(Path(name).with_suffix(settings.MODEL_SUFFIX))
         ):
             self._session.open(folder)
-            self._session.change("opening", [OpenRequest(name)])
+            self._session.change(tr("opening"), [OpenRequest(name)])
 
     def _open(self) -> None:
         start = (self._session.model or settings.default_model()).parent
-        if name := QFileDialog.getExistingDirectory(self, "Open a model's folder", str(start)):
+        if name := QFileDialog.getExistingDirectory(self, tr("Open a model's folder"), str(start)):
             if not settings.is_model(Path(name)):
-                raise InputError(f"'{name}' is not a model. Choose a folder with a manifest.json.")
+                raise InputError(
+                    tr("'{name}' is not a model. Choose a folder with a manifest.json.", name=name)
+                )
             self._session.open(Path(name))
 
-    def _edit_settings(self) -> None:
-        dialog = SettingsDialog(self, self._session.settings)
+    def _edit_settings(self, own_python: bool) -> None:
+        dialog = SettingsDialog(self, self._session, own_python)
+        dialog.install.clicked.connect(self.installer.offer)
         show_dialog(dialog, lambda: self._session.configure(dialog.chosen()))

@@ -7,10 +7,14 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
+from .proxy import proxy_variables
+
 BUNDLED = Path(__file__).resolve().parent.parent / "bundled"
 
 QGIS_ONLY = (
     "PYTHONHOME",
+    "PYTHONEXECUTABLE",
+    "PYTHONSTARTUP",
     "VIRTUAL_ENV",
     "PROJ_LIB",
     "PROJ_DATA",
@@ -40,6 +44,7 @@ def engine_environment(python: str) -> dict[str, str]:
     search_path = [entry for entry in os.get_exec_path() if not belongs_to_qgis(entry)]
     return {
         **environment,
+        **proxy_variables(),
         "PATH": os.pathsep.join(search_path),
         "PYTHONPATH": str(BUNDLED),  # so that the engine is always the plugin's own version
         "PYTHONSAFEPATH": "1",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import queue
-import subprocess
 import threading
 import time
 from collections import deque
@@ -15,43 +14,38 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsMessageLog
-
 from ..bundled.landlore.errors import Cancelled
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import Request
 from ..bundled.landlore.results import Event
+from . import children
+from .children import POLL_SECONDS
 from .environment import engine_environment
+from .journal import log
 
-POLL_SECONDS = 0.05
 SECONDS_TO_STOP = 1.5  # after which an engine that was asked to stop is killed
 MISSING_MODULE = "ModuleNotFoundError"
-FIX_PYTHON = "In Landlore's settings, choose a Python 3.11 or later in which Landlore is installed."
 
 
 class EngineError(Exception):
     """A job failed; the message is for the user."""
 
 
-def log(message: str) -> None:
-    QgsMessageLog.logMessage(message, "Landlore", Qgis.MessageLevel.Info, notifyUser=False)
+def _remedy() -> str:
+    return tr(
+        "In Landlore's settings, install the engine again, or choose a Python 3.11 or later that "
+        "has its dependencies."
+    )
 
 
 class _Worker:
     def __init__(self, python: str) -> None:
+        command = [python, "-m", "landlore.worker"]
         try:
-            self.process = subprocess.Popen(
-                [python, "-m", "landlore.worker"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=Path.home(),  # Windows could not replace the plugin's folder while it is in use
-                env=engine_environment(python),
-                encoding="utf-8",
-                errors="replace",
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            self.process = children.start(command, engine_environment(python))
         except OSError as error:
-            raise EngineError(f"Cannot start '{python}': {error.strerror}. {FIX_PYTHON}") from error
+            fault = tr("Cannot start '{python}': {cause}.", python=python, cause=error.strerror)
+            raise EngineError(f"{fault} {_remedy()}") from error
         self.events: queue.Queue[Event | None] = queue.Queue()  # None when the process has ended
         self.last_words: deque[str] = deque(maxlen=1)
         self._logger = _thread(self._read_log, self.process.stderr)
@@ -65,11 +59,7 @@ class _Worker:
         with suppress(OSError):
             if self.process.stdin:
                 self.process.stdin.close()
-        try:
-            self.process.wait(patience)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        children.end(self.process, patience)
 
     def _read_events(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -164,10 +154,14 @@ class Engine:
     def _explain(self, worker: _Worker, error: Event | None) -> str:
         cause = error["message"] if error else "".join(worker.last_words)
         if MISSING_MODULE in cause or "ImportError" in cause:
-            return f"'{self._python}' cannot run the engine ({cause}). {FIX_PYTHON}"
+            fault = tr(
+                "'{python}' cannot run the engine ({cause}).", python=self._python, cause=cause
+            )
+            return f"{fault} {_remedy()}"
         if error:
             return cause
-        return (
-            f"The engine stopped unexpectedly, with exit status {worker.process.returncode}. The "
-            "model is safe; try again. Details are under Landlore in the Log Messages panel."
+        return tr(
+            "The engine stopped unexpectedly, with exit status {status}. The model is safe; try "
+            "again. Details are under Landlore in the Log Messages panel.",
+            status=worker.process.returncode,
         )

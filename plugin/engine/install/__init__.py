@@ -1,0 +1,1 @@
+"""Building the engine's private environment with uv."""
