@@ -2,6 +2,8 @@
 
 import base64
 import io
+import ssl
+import subprocess
 import threading
 import zipfile
 from http import HTTPStatus
@@ -9,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 INDEX = "http://index.invalid/simple"
+PYTORCH = "download.pytorch.org"
 USER, PASSWORD = "ana lyst", "p@ss/w0rd"
 
 
@@ -26,12 +29,28 @@ def wheel(name, version):
 
 
 class Mirror(ThreadingHTTPServer):
-    """It forwards nothing, so PyTorch's server and GitHub cannot be reached through it."""
+    """It forwards nothing, so no real server can be reached through it."""
 
     def __init__(self, files):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.served, self.refused = dict(files), [], set()
+        self.tls = self.stalled = None
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stand_in_for_pytorch(self, folder):
+        """Answer for PyTorch's server too. Gives the root certificate that vouches for it."""
+        root, own = folder / "root.pem", folder / "own.pem"
+        new = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
+        for file, more in (
+            (root, []),
+            (own, ["-CA", root, "-CAkey", f"{root}.key", "-addext", "basicConstraints=CA:FALSE"]),
+        ):
+            names = ["-subj", f"/CN={file.stem}", "-addext", f"subjectAltName=DNS:{PYTORCH}"]
+            files = ["-out", file, "-keyout", f"{file}.key"]
+            subprocess.run([*new, *names, *files, *more], check=True, capture_output=True)
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(own, f"{own}.key")
+        return root
 
     def handle_error(self, request, address):
         """A cancelled client hangs up."""
@@ -39,8 +58,13 @@ class Mirror(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_CONNECT(self):
-        self.server.refused.add(self.path)
-        self.answer(HTTPStatus.FORBIDDEN)
+        if self.server.tls and self.path == f"{PYTORCH}:443":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            with self.server.tls.wrap_socket(self.connection, server_side=True) as tunnel:
+                Handler(tunnel, self.client_address, self.server)
+        else:
+            self.server.refused.add(self.path)
+            self.answer(HTTPStatus.FORBIDDEN)
 
     def do_HEAD(self):
         self.answer(HTTPStatus.METHOD_NOT_ALLOWED)
@@ -48,11 +72,15 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
         name, files = urlsplit(self.path).path.strip("/").rpartition("/")[2], self.server.files
-        links = [f'<a href="../../{file}">{file}</a>' for file in files if f"{name}-" in file]
-        if self.headers["Proxy-Authorization"] != f"Basic {login}":
+        at_pytorch = isinstance(self.connection, ssl.SSLSocket)  # only it has builds like +cpu
+        listed = (file for file in files if f"{name}-" in file and ("+" in file) == at_pytorch)
+        links = [f'<a href="../../{file}">{file}</a>' for file in listed]
+        if not at_pytorch and self.headers["Proxy-Authorization"] != f"Basic {login}":
             self.answer(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
         elif name in files:
             self.server.served.append(name)
+            if name == self.server.stalled:
+                self.rfile.read()  # until the client hangs up
             self.answer(HTTPStatus.OK, files[name])
         else:
             self.answer(HTTPStatus.OK if links else HTTPStatus.NOT_FOUND, "".join(links).encode())

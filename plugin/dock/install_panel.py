@@ -45,7 +45,7 @@ class InstallPanel(QFrame):
         self._looked = False
         self._gpu_build: Build | None = None
         self._only_index = False  # PyTorch's own server cannot be reached
-        self._asked = False  # for by the user, who may have a working engine
+        self._asked = False  # from the settings, so it shows although an engine may work
         self._outcome = ""
 
         self.heading, self.text = note(bold=True), note()
@@ -65,7 +65,7 @@ class InstallPanel(QFrame):
         column = QVBoxLayout(self)
         for widget in (self.heading, self.text, self.gpu, self.bar):
             column.addWidget(widget)
-        for buttons in ((self.install, self.own, self.cancel), (self.show_log, self.diagnostics)):
+        for buttons in ([self.install, self.cancel], [self.own], [self.show_log, self.diagnostics]):
             row = QHBoxLayout()
             column.addLayout(row)
             for button in buttons:
@@ -205,11 +205,12 @@ class InstallPanel(QFrame):
 
     def _finish(self, task: InstallTask, before: EngineSettings) -> None:
         had_focus = self.cancel.hasFocus()
+        self.show_log.setChecked(False)  # in a short dock it would crowd out the outcome
         self.task, self._only_index = None, task.larger or (self._only_index and not task.record)
         if task.record:
             self._outcome, self._asked = "", False
             self.log.clear()
-            self._session.said.emit(*self._verdict(task.record))
+            self._session.said.emit(*self._verdict(task))
         elif task.larger:
             self._outcome = tr(
                 "PyTorch's own server cannot be reached. The package index has only a much larger "
@@ -222,7 +223,8 @@ class InstallPanel(QFrame):
         if had_focus:
             self.install.setFocus()
 
-    def _verdict(self, record: dict[str, str]) -> tuple[str, Qgis.MessageLevel]:
+    def _verdict(self, task: InstallTask) -> tuple[str, Qgis.MessageLevel]:
+        record = task.record
         if gpu := record.get("gpu"):
             text = tr("The engine is installed. {gpu} passed its test.", gpu=gpu)
             return text, Qgis.MessageLevel.Success
@@ -233,7 +235,7 @@ class InstallPanel(QFrame):
                 fault=fault,
             )
             return text, Qgis.MessageLevel.Warning
-        if self._gpu_build and self.gpu.isChecked():
+        if self._gpu_build and task.build.cuda:
             text = tr(
                 "The engine is installed, and uses the CPU: the build of PyTorch that could be "
                 "had ({version}) finds no GPU.",

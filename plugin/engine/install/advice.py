@@ -31,7 +31,7 @@ def advice(output: str, root: Path) -> str:
             "Network. What has been downloaded is kept for the next try."
         ),
         r"No interpreter found": tr(
-            "Python could not be downloaded from github.com, and this computer has no Python 3.11 "
+            "Python could not be downloaded, and this computer has no Python 3.11 "
             "to 3.14. Install one, or check the proxy, and try again."
         ),
         r"No solution found": tr(

@@ -14,7 +14,7 @@ from ..environment import engine_environment
 
 GB = 10**9
 # Bytes to download and on disk, with uv and a Python, for the versions in pins.txt.
-WITHOUT_CUDA, WITH_CUDA = (0.45 * GB, 2 * GB), (4.4 * GB, 8 * GB)
+WITHOUT_CUDA, WITH_CUDA = (0.5 * GB, 2 * GB), (4.4 * GB, 8.5 * GB)
 OLDEST_DRIVER, OLDEST_CARD = 528, 5.0  # for CUDA 12
 OLDEST_CARD_OF_CU128 = 7.5  # older cards need cu126, which in turn lacks the RTX 50 series
 SECONDS_TO_ASK_DRIVER = 15

@@ -54,6 +54,8 @@ class Installer:
     def install(self, build: Build) -> dict[str, str]:
         """Give what the new engine says of itself."""
         installation = self._installation
+        for cut_off in installation.cache.glob(".tmp*"):  # a killed uv leaves them, gigabytes large
+            shutil.rmtree(cut_off, ignore_errors=True)
         self._check_disk(build)
         self._step(1, tr("Downloading the installer, uv"))
         self._program = obtain_uv(installation, self._feedback)
@@ -104,7 +106,8 @@ class Installer:
 
     def _obtainable(self, build: Build, python: str) -> Build:
         def resolve(build: Build) -> None:
-            self._uv("pip", "compile", "--quiet", *PACKAGES, *_source(build), "--python", python)
+            quietly = ("--quiet", "--upgrade", "--output-file", "resolved.txt")
+            self._uv("pip", "compile", *PACKAGES, *_source(build), "--python", python, *quietly)
 
         if build != FROM_INDEX:
             with suppress(StepFailed):

@@ -30,7 +30,7 @@ class InstallTask(QgsTask):
         self.record: dict[str, str] = {}
         self.error = ""
         self.larger = False  # it stopped to ask about a larger download
-        self._build, self._running, self._finish = build, running, finish
+        self.build, self._running, self._finish = build, running, finish
         self._installation = Installation.locate()
         self._feedback = QgsFeedback()
         self._feedback.progressChanged.connect(self.setProgress, Qt.ConnectionType.DirectConnection)
@@ -74,7 +74,7 @@ class InstallTask(QgsTask):
 
         try:
             installer = Installer(self._installation, self._feedback, announce, write)
-            self.record = installer.install(self._build)
+            self.record = installer.install(self.build)
         except Cancelled:
             write(tr("Cancelled."))
         except LargerDownload:
