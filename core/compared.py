@@ -5,14 +5,20 @@ Standard library only: the plugin imports this.
 
 from __future__ import annotations
 
+from .language import tr
 from .results import Compared, Comparison, Ordering, Spread
 from .tables import Table, duration, metric, percent
 
-LEGEND = (
-    "AT: the mean score after the last step. BWT: how far earlier scores have fallen since they "
-    "were learnt; ATF: since their best. Δm: the mean gain over single-task, in percent of its "
-    "scores."
-)
+
+def legend() -> str:
+    return tr(
+        "AT: the mean score after the last step. BWT: how far earlier scores have fallen since "
+        "they were learnt; ATF: since their best. Δm: the mean gain over single-task, in percent "
+        "of its scores."
+    )
+
+
+LEGEND = legend()  # for the terminal, which is not translated
 
 
 def spread(value: Spread) -> str:
@@ -21,9 +27,15 @@ def spread(value: Spread) -> str:
 
 
 def conditions(result: Comparison) -> str:
-    seeds = len(result["seeds"])
-    repeats = f"Mean ± deviation over {seeds} seeds" if seeds > 1 else "One seed"
-    return f"Preset {result['preset']}, on {result['device']}. {repeats}."
+    preset, device, seeds = result["preset"], result["device"], len(result["seeds"])
+    if seeds > 1:
+        return tr(
+            "Preset {preset}, on {device}. Mean ± deviation over {seeds} seeds.",
+            preset=preset,
+            device=device,
+            seeds=seeds,
+        )
+    return tr("Preset {preset}, on {device}. One seed.", preset=preset, device=device)
 
 
 def main_table(task: str, order: Ordering) -> Table:
@@ -38,22 +50,24 @@ def main_table(task: str, order: Ordering) -> Table:
         ]
         for run in order["runs"]
     ]
-    header = ["Strategy", "AT", "BWT", "ATF", *["Δm"] * relative, *order["steps"], "Training"]
-    return Table(f"Score ({metric(task)}, %) after the last step", header, rows)
+    merits = [tr("AT"), tr("BWT"), tr("ATF"), *[tr("Δm")] * relative]
+    header = [tr("Strategy"), *merits, *order["steps"], tr("Training")]
+    return Table(tr("Score ({metric}, %) after the last step", metric=metric(task)), header, rows)
 
 
 def matrix_table(task: str, order: Ordering, run: Compared) -> Table:
     steps = order["steps"]
     rows = [
         [
-            f"After {name}",
+            tr("After {step}", step=name),
             *map(spread, run["scores"][index]),
             *[""] * (len(steps) - index - 1),
             *map(spread, (run["mean"][index], run["forgetting"][index], run["pooled"][index])),
         ]
         for index, name in enumerate(steps)
     ]
-    return Table(f"{run['name']} ({metric(task)}, %)", ["", *steps, "AT", "ATF", "OA so far"], rows)
+    title = tr("{run} ({metric}, %)", run=run["name"], metric=metric(task))
+    return Table(title, ["", *steps, tr("AT"), tr("ATF"), tr("OA so far")], rows)
 
 
 def class_table(task: str, order: Ordering, step: int) -> Table:
@@ -66,5 +80,8 @@ def class_table(task: str, order: Ordering, step: int) -> Table:
         ]
         for name, share in order["shares"][step].items()
     ]
-    title = f"{order['steps'][step]}: {'accuracy' if task == 'scene' else 'IoU'} (%) at the end"
-    return Table(title, ["Class", "Share", *(run["name"] for run in order["runs"])], rows)
+    if task == "scene":
+        title = tr("{step}: accuracy (%) at the end", step=order["steps"][step])
+    else:
+        title = tr("{step}: IoU (%) at the end", step=order["steps"][step])
+    return Table(title, [tr("Class"), tr("Share"), *(run["name"] for run in order["runs"])], rows)

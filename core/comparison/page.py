@@ -29,7 +29,7 @@ def comparison_page(
     task, parts = result["task"], [tag("p", compared.conditions(result))]
     for order, files, seen in zip(result["orders"], figures, glimpses, strict=True):
         parts += [tag("h2", " → ".join(order["steps"])), table(compared.main_table(task, order))]
-        parts.append(tag("p", compared.LEGEND))
+        parts.append(tag("p", compared.legend()))
         for file in files:
             caption = CAPTIONS[file.removesuffix(".svg").partition("-")[2]]
             parts += [tag("h3", caption), f'<img src="{file}" alt="{escape(caption)}">']

@@ -13,6 +13,7 @@ from qgis.PyQt.QtSvg import QSvgGenerator
 from qgis.PyQt.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Report
 from ..bundled.landlore.tables import differs_if_automatic, metric, percent, step_title
 from .widgets import tooltip
@@ -22,7 +23,6 @@ COLOURS = ("#1f83c3", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8
 PLOT_LINES = 14  # the height without the legend, in lines of text
 MAX_LEGEND_CHARACTERS = 28
 EXPORT_WIDTH, EXPORT_SCALE = 720, 2
-X_TITLE = "Step"
 CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -46,7 +46,7 @@ class Chart(QWidget):
         self._y_title = ""
         self._hovered: int | None = None
         self.setMouseTracking(True)
-        self.setAccessibleName("Chart of each domain's score after each step")
+        self.setAccessibleName(tr("Chart of each domain's score after each step"))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def show_report(self, report: Report) -> None:
@@ -55,15 +55,20 @@ class Chart(QWidget):
             lines.append(Line(domain["name"], domain["history"], pen_of(index)))
             if differs_if_automatic(domain):
                 dotted = pen_of(index, Qt.PenStyle.DotLine)
-                lines.append(Line(f"{domain['name']}, automatic", domain["automatic"], dotted))
+                name = tr("{domain}, automatic", domain=domain["name"])
+                lines.append(Line(name, domain["automatic"], dotted))
         before = [step["before"] for step in report["steps"]]
         if any(score is not None for score in before):
-            lines.append(Line("before learning", before, pen_of(len(COLOURS) - 1), joined=False))
+            grey = pen_of(len(COLOURS) - 1)
+            lines.append(Line(tr("before learning"), before, grey, joined=False))
         self.show_lines(lines, [step_title(step) for step in report["steps"]], report["task"])
 
     def show_lines(self, lines: list[Line], steps: Sequence[str], task: str) -> None:
-        self.lines, self._y_title = lines, f"Score ({metric(task)}, %)"
-        self._steps = [f"After step {number}: {title}" for number, title in enumerate(steps, 1)]
+        self.lines, self._y_title = lines, tr("Score ({metric}, %)", metric=metric(task))
+        self._steps = [
+            tr("After step {number}: {title}", number=number, title=title)
+            for number, title in enumerate(steps, 1)
+        ]
         self._hovered = None
         self.setFixedHeight(self._height_for(self.width()))
         self.update()
@@ -87,7 +92,7 @@ class Chart(QWidget):
             self._draw(painter, size, QColor("black"), QColor("white"), hovered=None)
             painter.end()
         if not drawn or not (vector or device.save(str(path), "PNG")):
-            raise InputError(f"Cannot write '{path}'. Choose another folder.")
+            raise InputError(tr("Cannot write '{path}'. Choose another folder.", path=path))
 
     def paintEvent(self, event: QEvent) -> None:
         if self.lines:
@@ -203,7 +208,7 @@ class Chart(QWidget):
         for step in range(0, steps, math.ceil(steps * 2 * em / max(plot.width(), 1))):
             box = QRectF(self._x(plot, step) - em, plot.bottom(), 2 * em, 1.4 * em)
             painter.drawText(box, CENTRED, str(step + 1))
-        painter.drawText(plot.translated(0, plot.height() / 2 + 2 * em), CENTRED, X_TITLE)
+        painter.drawText(plot.translated(0, plot.height() / 2 + 2 * em), CENTRED, tr("Step"))
         painter.save()
         painter.translate(0, plot.bottom())
         painter.rotate(-90)

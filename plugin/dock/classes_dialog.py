@@ -6,17 +6,16 @@ from qgis.gui import QgsColorButton
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QDialog, QLineEdit, QVBoxLayout, QWidget
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import RecolourRequest, RenameRequest, Request
 from ..bundled.landlore.results import DomainReport
 from .widgets import form, note, ok_and_cancel, scrolling
-
-ABOUT = "A class has one colour in all domains. Maps that you have already made stay as they are."
 
 
 class ClassesDialog(QDialog):
     def __init__(self, parent: QWidget, domain: DomainReport) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Class names and colours")
+        self.setWindowTitle(tr("Class names and colours"))
         self._domain = domain
         self.rows: list[tuple[QgsColorButton, QLineEdit]] = []
         content = QWidget()
@@ -27,8 +26,12 @@ class ClassesDialog(QDialog):
             colour.setFixedWidth(4 * self.fontMetrics().height())
             fields.addRow(colour, name)
             self.rows.append((colour, name))
+        about = tr(
+            "A class has one colour in all domains. Maps that you have already made stay as they "
+            "are."
+        )
         column = QVBoxLayout(self)
-        for widget in (note(ABOUT), scrolling(content), ok_and_cancel(self)):
+        for widget in (note(about), scrolling(content), ok_and_cancel(self)):
             column.addWidget(widget)
 
     def requests(self) -> list[Request]:

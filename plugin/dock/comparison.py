@@ -19,6 +19,7 @@ from qgis.PyQt.QtWidgets import (
 from .. import settings
 from ..bundled.landlore import compared, tables
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import CompareRequest
 from ..bundled.landlore.results import Comparison, StrategyInfo
 from ..engine.task import Job
@@ -29,19 +30,19 @@ from .chart import Chart, Line, pen_of
 from .strategy_picker import preset_box, settings_box, typed_settings
 from .widgets import TableView, form, note, ok_and_cancel, show_dialog, shrinkable, tooltip
 
-ABOUT = (
-    "Each strategy learns this model's domains again, in their order, and is scored on the same "
-    "held-out labels. The model does not change. A network takes minutes for each domain; if you "
-    "cancel, the comparison carries on from there next time."
-)
-ONE_STEP = "Forgetting shows from the second domain on. Add another first."
-MEAN = "Mean of the domains so far"
+
+def _about() -> str:
+    return tr(
+        "Each strategy learns this model's domains again, in their order, and is scored on the "
+        "same held-out labels. The model does not change. A network takes minutes for each domain; "
+        "if you cancel, the comparison carries on from there next time."
+    )
 
 
 class CompareDialog(QDialog):
     def __init__(self, parent: QWidget, strategies: list[StrategyInfo], own: str) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Compare strategies")
+        self.setWindowTitle(tr("Compare strategies"))
         self.list, self.preset, self.changes = QListWidget(), preset_box(), settings_box()
         for strategy in strategies:
             item = QListWidgetItem(strategy["name"], self.list)
@@ -49,10 +50,10 @@ class CompareDialog(QDialog):
             usual = strategy["usually_compared"] or strategy["name"] == own
             item.setCheckState(Qt.CheckState.Checked if usual else Qt.CheckState.Unchecked)
         rows = form(self)
-        rows.addRow(note(ABOUT))
+        rows.addRow(note(_about()))
         rows.addRow(self.list)
-        rows.addRow("Preset", self.preset)
-        rows.addRow("Settings", self.changes)
+        rows.addRow(tr("Preset"), self.preset)
+        rows.addRow(tr("Settings"), self.changes)
         rows.addRow(ok_and_cancel(self))
         self.resize(self.fontMetrics().height() * 24, self.fontMetrics().height() * 24)
 
@@ -68,10 +69,10 @@ class ComparisonPanel(QWidget):
         super().__init__()
         self._session = session
         self._result: Comparison | None = None
-        self.start, self.outcome = QPushButton("Compare strategies…"), QWidget()
+        self.start, self.outcome = QPushButton(tr("Compare strategies…")), QWidget()
         self.curve, self.chart, self.table = shrinkable(QComboBox()), Chart(), TableView()
-        self.curve.setAccessibleName("The score to chart")
-        self.conditions, self.open = note(), QPushButton("Open the full report")
+        self.curve.setAccessibleName(tr("The score to chart"))
+        self.conditions, self.open = note(), QPushButton(tr("Open the full report"))
         for parent, parts in (
             (self, (self.start, self.outcome)),
             (self.outcome, (self.curve, self.chart, self.table, self.conditions, self.open)),
@@ -93,7 +94,8 @@ class ComparisonPanel(QWidget):
         parts = sum(len(domain["contributions"]) for domain in report["domains"]) if report else 0
         known = bool(report and self._session.strategies(report["task"]))
         self.start.setEnabled(self._session.can_run and known and parts > 1)
-        self.start.setToolTip(tooltip(ABOUT if parts > 1 else ONE_STEP))
+        one_step = tr("Forgetting shows from the second domain on. Add another first.")
+        self.start.setToolTip(tooltip(_about() if parts > 1 else one_step))
 
     def _ask(self) -> None:
         if (report := self._session.report) is not None:
@@ -106,7 +108,7 @@ class ComparisonPanel(QWidget):
     def _compare(self, dialog: CompareDialog) -> None:
         report, names = self._session.report, dialog.chosen()
         if report is None or not names:
-            raise InputError("No strategy was chosen. Tick at least one.")
+            raise InputError(tr("No strategy was chosen. Tick at least one."))
         ids = [part["id"] for domain in report["domains"] for part in domain["contributions"]]
         recalled = {key: settings.recall_choices(key) for key in ids}
         inputs = {k: layer_inputs(own) for k, own in recalled.items() if own and still_there(own)}
@@ -124,7 +126,7 @@ class ComparisonPanel(QWidget):
             self._show(results[0])
             self.finished.emit()
 
-        self._session.run("comparing strategies", Job(request), done, apart=True)
+        self._session.run(tr("comparing strategies"), Job(request), done, apart=True)
 
     def _show(self, result: Comparison | None) -> None:
         self._result = result
@@ -132,9 +134,9 @@ class ComparisonPanel(QWidget):
         self.curve.clear()
         if result is not None:
             (order,) = result["orders"]
-            self.curve.addItems([MEAN, *order["steps"]])
+            self.curve.addItems([tr("Mean of the domains so far"), *order["steps"]])
             self.table.show_table(compared.main_table(result["task"], order))
-            self.conditions.setText(f"{compared.conditions(result)} {compared.LEGEND}")
+            self.conditions.setText(f"{compared.conditions(result)} {compared.legend()}")
         self._update()
 
     def _draw(self, index: int) -> None:

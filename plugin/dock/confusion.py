@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from qgis.PyQt.QtGui import QColor
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.tables import Table, percent
 from .widgets import TableView, tooltip
 
@@ -29,15 +30,20 @@ class ConfusionView(TableView):
         """Columns are numbered like the rows, since names would not fit."""
         shares = [[count / max(1, sum(row)) for count in row] for row in matrix]
         rows = [[f"{row + 1}  {name}", *map(_cell, shares[row])] for row, name in enumerate(names)]
-        header = ["Labelled as", *(str(column + 1) for column in range(len(names)))]
-        self.show_table(Table("Confusion matrix", header, rows))
+        header = [tr("Labelled as"), *(str(column + 1) for column in range(len(names)))]
+        self.show_table(Table(tr("Confusion matrix"), header, rows))
         for row, labelled in enumerate(names):
-            self.horizontalHeaderItem(row).setToolTip(tooltip(f"Mapped as {labelled}"))
+            mapped_as = tr("Mapped as {name}", name=labelled)
+            self.horizontalHeaderItem(row).setToolTip(tooltip(mapped_as))
             for column, share in enumerate(shares[row]):
                 if share:
-                    count = f"{matrix[row][column]:,} {unit}"
-                    text = (
-                        f"{percent(share)}% of {labelled} ({count}) was mapped as {names[column]}"
+                    text = tr(
+                        "{share}% of {labelled} ({count} {unit}) was mapped as {mapped}",
+                        share=percent(share),
+                        labelled=labelled,
+                        count=f"{matrix[row][column]:,}",
+                        unit=unit,
+                        mapped=names[column],
                     )
                     self.item(row, column).setBackground(shade(row == column, share))
                     self.item(row, column).setToolTip(tooltip(text))

@@ -17,21 +17,24 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..bundled.landlore import tables
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import RemoveRequest, RenameRequest, UndoRequest
 from ..bundled.landlore.results import DomainReport
 from ..session import Session
 from .classes_dialog import ClassesDialog
 from .widgets import TableView, confirm, note, show_dialog, tooltip
 
-WELCOME = (
-    "A domain is one kind of imagery: a sensor, a region or a season. Choose imagery and labels "
-    "for the first one below. Later domains may have other bands and classes, and will not need "
-    "this one's files."
-)
-FOLDED = f"{tables.OUT_OF_FOLD} Too few labelled areas to hold some out; see the Forgetting tab."
-EXTEND = "Add labels, imagery or classes to the selected domain"
-CANNOT_UNLEARN = "This model's strategy cannot unlearn; undo the step instead."
-CANNOT_UNDO = "A removal is final, and so is all that came before a removal or an export."
+
+def _welcome() -> str:
+    return tr(
+        "A domain is one kind of imagery: a sensor, a region or a season. Choose imagery and "
+        "labels for the first one below. Later domains may have other bands and classes, and will "
+        "not need this one's files."
+    )
+
+
+def _cannot_undo() -> str:
+    return tr("A removal is final, and so is all that came before a removal or an export.")
 
 
 class DomainList(QWidget):
@@ -40,10 +43,13 @@ class DomainList(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.welcome, self.table, self.footnote = note(WELCOME), TableView(), note(FOLDED)
+        folded = tr("Too few labelled areas to hold some out; see the Forgetting tab.")
+        self.welcome, self.table = note(_welcome()), TableView()
+        self.footnote = note(f"{tables.OUT_OF_FOLD} {folded}")
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.extend, self.change, self.undo = map(QPushButton, ("Extend", "Change", "Undo step"))
+        self.extend, self.change = QPushButton(tr("Extend")), QPushButton(tr("Change"))
+        self.undo = QPushButton(tr("Undo step"))
         self.menu = QMenu(self)
         self.menu.setToolTipsVisible(True)
         self.change.setMenu(self.menu)
@@ -76,12 +82,12 @@ class DomainList(QWidget):
         if report is not None:
             self.table.show_table(tables.domain_table(report))
             self.table.selectRow(len(domains) - 1)
-            last = f"Take back: {tables.step_title(report['steps'][-1])}"
-            self.undo.setToolTip(tooltip(last if report["can_undo"] else CANNOT_UNDO))
+            last = tr("Take back: {step}", step=tables.step_title(report["steps"][-1]))
+            self.undo.setToolTip(tooltip(last if report["can_undo"] else _cannot_undo()))
         for row, domain in enumerate(domains):
             names = ", ".join(score["name"] for score in domain["classes"])
             for column, text in enumerate(
-                (names, "The times that it was given labels", domain["basis"]), 1
+                (names, tr("The times that it was given labels"), domain["basis"]), 1
             ):
                 self.table.item(row, column).setToolTip(tooltip(text))
         self._update()
@@ -90,7 +96,8 @@ class DomainList(QWidget):
         report, domain, ready = self._session.report, self._domain(), self._session.can_run
         extends = report is None or report["can_extend"]
         self.extend.setEnabled(ready and domain is not None and extends)
-        self.extend.setToolTip(tooltip(EXTEND if extends else tables.CANNOT_EXTEND))
+        about = tr("Add labels, imagery or classes to the selected domain")
+        self.extend.setToolTip(tooltip(about if extends else tables.CANNOT_EXTEND))
         self.change.setEnabled(ready and domain is not None)
         self.undo.setEnabled(ready and report is not None and report["can_undo"])
         self.menu.clear()
@@ -102,46 +109,57 @@ class DomainList(QWidget):
             entry.triggered.connect(self._session.reporting(action))
             if unlearns and not report["can_remove"]:
                 entry.setEnabled(False)
-                entry.setToolTip(CANNOT_UNLEARN)
+                entry.setToolTip(tr("This model's strategy cannot unlearn; undo the step instead."))
 
-        offer("Rename…", partial(self._rename, domain))
-        offer("Class names and colours…", partial(self._edit_classes, domain))
+        offer(tr("Rename…"), partial(self._rename, domain))
+        offer(tr("Class names and colours…"), partial(self._edit_classes, domain))
         self.menu.addSeparator()
-        several = len(domain["contributions"]) > 1
-        parts = {
-            number: f" part {number} ({part['labels']:,} {tables.unit(report['task'])})" * several
-            for number, part in enumerate(domain["contributions"], 1)
-        }
-        for number, name in parts.items():
-            offer(f"Retrain{name}", partial(self.chosen.emit, domain, number), unlearns=True)
+        parts, unit = domain["contributions"], tables.unit(report["task"])
+        counts = {number: f"{part['labels']:,}" for number, part in enumerate(parts, 1)}
+        several = len(parts) > 1
+        for number, count in counts.items():
+            text = tr(
+                "Retrain part {number} ({count} {unit})", number=number, count=count, unit=unit
+            )
+            retrain = partial(self.chosen.emit, domain, number)
+            offer(text if several else tr("Retrain"), retrain, unlearns=True)
         self.menu.addSeparator()
-        for number, name in parts.items() if several else ():
-            offer(f"Remove{name}…", partial(self._remove, domain, number), unlearns=True)
-        offer("Remove domain…", partial(self._remove, domain, None), unlearns=True)
+        for number, count in counts.items() if several else ():
+            text = tr(
+                "Remove part {number} ({count} {unit})…", number=number, count=count, unit=unit
+            )
+            offer(text, partial(self._remove, domain, number), unlearns=True)
+        offer(tr("Remove domain…"), partial(self._remove, domain, None), unlearns=True)
 
     def _rename(self, domain: DomainReport) -> None:
-        name, accepted = QInputDialog.getText(self, "Rename domain", "Name", text=domain["name"])
+        name, accepted = QInputDialog.getText(
+            self, tr("Rename domain"), tr("Name"), text=domain["name"]
+        )
         if accepted:
-            self._session.change("renaming", [RenameRequest(name, domain["name"])])
+            self._session.change(tr("renaming"), [RenameRequest(name, domain["name"])])
 
     def _edit_classes(self, domain: DomainReport) -> None:
         dialog = ClassesDialog(self, domain)
         show_dialog(
             dialog,
-            self._session.reporting(lambda: self._session.change("renaming", dialog.requests())),
+            self._session.reporting(
+                lambda: self._session.change(tr("renaming"), dialog.requests())
+            ),
         )
 
     def _undo(self) -> None:
         report = self._session.report
-        if report and confirm(
-            self, f"Take back the last step ({tables.step_title(report['steps'][-1])})?"
-        ):
-            self._session.change("undoing", [UndoRequest()])
+        if report is None:
+            return
+        step = tables.step_title(report["steps"][-1])
+        if confirm(self, tr("Take back the last step ({step})?", step=step)):
+            self._session.change(tr("undoing"), [UndoRequest()])
 
     def _remove(self, domain: DomainReport, number: int | None) -> None:
-        what = (
-            f"part {number} of '{domain['name']}'" if number else f"the domain '{domain['name']}'"
-        )
-        if confirm(self, f"Remove {what}? {CANNOT_UNDO}"):
+        if number:
+            question = tr("Remove part {number} of '{name}'?", number=number, name=domain["name"])
+        else:
+            question = tr("Remove the domain '{name}'?", name=domain["name"])
+        if confirm(self, f"{question} {_cannot_undo()}"):
             request = RemoveRequest(domain["name"], number, True, **self._session.engine_options())
-            self._session.change("removing", [request])
+            self._session.change(tr("removing"), [request])

@@ -8,16 +8,14 @@ from qgis.core import QgsPointXY
 from qgis.gui import QgsMapCanvas, QgsMapToolEmitPoint
 from qgis.PyQt.QtWidgets import QPushButton
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Report
 from .widgets import tooltip
-
-HOW = "Then click a place on the map. A heat layer (Score-CAM) shows what speaks for its label."
-CANNOT = "Score-CAM needs a strategy that trains a network, such as cclnet."
 
 
 class ExplainButton(QPushButton):
     def __init__(self, canvas: QgsMapCanvas, explain: Callable[[QgsPointXY], None]) -> None:
-        super().__init__("Explain a scene")
+        super().__init__(tr("Explain a scene"))
         self.setCheckable(True)
         self._canvas, self._explain = canvas, explain
         self.tool = QgsMapToolEmitPoint(canvas)
@@ -30,7 +28,12 @@ class ExplainButton(QPushButton):
         able = report is not None and report["can_explain"]
         self.setVisible(report is not None and report["task"] == "scene")
         self.setEnabled(able and ready)
-        self.setToolTip(tooltip(HOW if able else CANNOT))
+        how = tr(
+            "Then click a place on the map. A heat layer (Score-CAM) shows what speaks for its "
+            "label."
+        )
+        cannot = tr("Score-CAM needs a strategy that trains a network, such as cclnet.")
+        self.setToolTip(tooltip(how if able else cannot))
         if not self.isEnabled():
             self._toggle(False)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qgis.PyQt.QtWidgets import QGridLayout, QProgressBar, QPushButton, QWidget
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Event
 from ..bundled.landlore.tables import progress_line
 from ..session import Session
@@ -15,7 +16,7 @@ class JobBar(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.text, self.bar, self.cancel = note(), QProgressBar(), QPushButton("Cancel")
+        self.text, self.bar, self.cancel = note(), QProgressBar(), QPushButton(tr("Cancel"))
         self.curve = LossCurve()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -32,7 +33,7 @@ class JobBar(QWidget):
         running = self._session.task is not None
         self.setVisible(running)
         if not running:
-            self.text.setText("Starting")
+            self.text.setText(tr("Starting"))
             self.bar.setValue(0)
             self.curve.clear()
             self.cancel.setEnabled(True)
@@ -45,6 +46,6 @@ class JobBar(QWidget):
                 self.curve.extend(event)
 
     def _cancel(self) -> None:
-        self.text.setText("Cancelling")
+        self.text.setText(tr("Cancelling"))
         self.cancel.setEnabled(False)
         self._session.cancel()

@@ -6,6 +6,7 @@ from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPalette, QPen, QPolygonF
 from qgis.PyQt.QtWidgets import QWidget
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Event
 from .chart import COLOURS
 from .widgets import tooltip
@@ -19,7 +20,7 @@ class LossCurve(QWidget):
         super().__init__()
         self.bins: dict[int, list[float]] = {}
         self._done = 0.0
-        self.setAccessibleName("Curve of the training loss")
+        self.setAccessibleName(tr("Curve of the training loss"))
         self.setFixedHeight(HEIGHT_LINES * self.fontMetrics().height())
         self.clear()
 
@@ -54,4 +55,4 @@ class LossCurve(QWidget):
         painter.drawPolyline(QPolygonF(points))
         painter.setPen(self.palette().color(QPalette.ColorRole.Text))
         corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop
-        painter.drawText(plot, corner, f"Loss {means[max(means)]:.3g}")
+        painter.drawText(plot, corner, tr("Loss {loss}", loss=f"{means[max(means)]:.3g}"))

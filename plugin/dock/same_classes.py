@@ -8,16 +8,16 @@ from difflib import SequenceMatcher
 from qgis.gui import QgsCollapsibleGroupBoxBasic
 from qgis.PyQt.QtWidgets import QComboBox
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import kind_of_cover, name_key
 from .widgets import form, note, shrinkable
 
 MAX_ROWS = 30
-ABOUT = "A domain with few labels borrows from domains that have the same classes."
 
 
 class SameClasses(QgsCollapsibleGroupBoxBasic):
     def __init__(self) -> None:
-        super().__init__("Classes that the model knows by another name")
+        super().__init__(tr("Classes that the model knows by another name"))
         self.choices: dict[str, QComboBox] = {}
         self._shown: tuple[list[str], list[str]] = ([], [])
         form(self)
@@ -32,12 +32,13 @@ class SameClasses(QgsCollapsibleGroupBoxBasic):
         self.setCollapsed(False)
         while self.layout().rowCount():
             self.layout().removeRow(0)
-        self.layout().addRow(note(ABOUT))
+        about = tr("A domain with few labels borrows from domains that have the same classes.")
+        self.layout().addRow(note(about))
         for name in unknown:
             self.choices[name] = combo = shrinkable(QComboBox())
-            combo.addItem("is a new class")
+            combo.addItem(tr("is a new class"))
             for other in sorted(known, key=lambda other: _likeness(name, other), reverse=True):
-                combo.addItem(f"is {other}", other)
+                combo.addItem(tr("is {name}", name=other), other)
             label = note(name)
             label.setWordWrap(False)
             self.layout().addRow(label, combo)

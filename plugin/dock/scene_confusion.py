@@ -20,6 +20,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..bundled.landlore import tables
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import ExamplesRequest
 from ..bundled.landlore.results import Overall
 from ..engine.task import Job
@@ -27,10 +28,6 @@ from ..session import Session
 from .confusion import ConfusionView, shade
 from .widgets import TableView, note, show_dialog, tooltip
 
-ABOUT = (
-    "Rows are true classes and columns are the labels given; blue is right. Lines part the "
-    "domains. Point at a cell for its classes, and click it to see its held-out pictures."
-)
 COMMONEST = 8
 PICTURE_SIDE = 160
 
@@ -73,7 +70,13 @@ class HeatMap(QWidget):
         if cell := self._cell_at(event):
             row, column = cell
             names, counts = _names(self.overall), self.overall["confusion"][row]
-            text = f"{counts[column]} of {sum(counts)} {names[row]}\nlabelled {names[column]}"
+            text = tr(
+                "{count} of {total} {truth}\nlabelled {given}",
+                count=counts[column],
+                total=sum(counts),
+                truth=names[row],
+                given=names[column],
+            )
             QToolTip.showText(self.mapToGlobal(event.pos()), tooltip(text), self)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -97,7 +100,7 @@ class HeatMap(QWidget):
 class PicturesDialog(QDialog):
     def __init__(self, parent: QWidget, caption: str, files: list[str]) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Held-out scenes")
+        self.setWindowTitle(tr("Held-out scenes"))
         self.pictures = QListWidget()
         self.pictures.setViewMode(QListView.ViewMode.IconMode)
         self.pictures.setResizeMode(QListView.ResizeMode.Adjust)
@@ -105,9 +108,9 @@ class PicturesDialog(QDialog):
         self.pictures.setSpacing(4)
         for file in files:
             QListWidgetItem(QIcon(QPixmap(file).scaledToWidth(PICTURE_SIDE)), "", self.pictures)
-        none = "" if files else " The model keeps no pictures of these: they are not held out."
+        none = tr("The model keeps no pictures of these: they are not held out.")
         column = QVBoxLayout(self)
-        column.addWidget(note(caption + none))
+        column.addWidget(note(caption if files else f"{caption} {none}"))
         column.addWidget(self.pictures)
         self.resize(round(4.5 * PICTURE_SIDE), round(2.6 * PICTURE_SIDE))
 
@@ -118,10 +121,14 @@ class SceneConfusion(QWidget):
         self._session = session
         self._mistakes: list[tuple[int, int]] = []
         self.summary, self.heat, self.commonest = note(), HeatMap(), TableView(name_width=40)
-        self.enlarge = QPushButton("Open as a table with names…")
+        self.enlarge = QPushButton(tr("Open as a table with names…"))
+        about = tr(
+            "Rows are true classes and columns are the labels given; blue is right. Lines part the "
+            "domains. Point at a cell for its classes, and click it to see its held-out pictures."
+        )
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.summary, self.heat, note(ABOUT), self.commonest, self.enlarge):
+        for widget in (self.summary, self.heat, note(about), self.commonest, self.enlarge):
             column.addWidget(widget)
         self.heat.picked.connect(self._show_pictures)
         self.commonest.cellClicked.connect(self._show_mistake)
@@ -135,8 +142,11 @@ class SceneConfusion(QWidget):
         matrix, names = overall["confusion"], _names(overall)
         wrong = [(r, c) for r, row in enumerate(matrix) for c, n in enumerate(row) if n and r != c]
         self._mistakes = sorted(wrong, key=lambda cell: -matrix[cell[0]][cell[1]])[:COMMONEST]
-        rows = [[f"{names[r]} as {names[c]}", str(matrix[r][c])] for r, c in self._mistakes]
-        self.commonest.show_table(tables.Table("Commonest mistakes", ["", "Times"], rows))
+        rows = [
+            [tr("{truth} as {given}", truth=names[r], given=names[c]), str(matrix[r][c])]
+            for r, c in self._mistakes
+        ]
+        self.commonest.show_table(tables.Table(tr("Commonest mistakes"), ["", tr("Times")], rows))
         self.commonest.setVisible(bool(rows))
 
     def _show_mistake(self, row: int) -> None:
@@ -144,8 +154,8 @@ class SceneConfusion(QWidget):
 
     def _enlarge(self) -> None:
         dialog, table = QDialog(self), ConfusionView(max_rows=None, name_width=40)
-        dialog.setWindowTitle("Confusion matrix, in percent of each row")
-        table.show_matrix(_names(self.heat.overall), self.heat.overall["confusion"], "scenes")
+        dialog.setWindowTitle(tr("Confusion matrix, in percent of each row"))
+        table.show_matrix(_names(self.heat.overall), self.heat.overall["confusion"], tr("scenes"))
         table.cellClicked.connect(self._show_pictures)
         QVBoxLayout(dialog).addWidget(table)
         dialog.resize(self.screen().availableSize() * 0.85)
@@ -158,8 +168,8 @@ class SceneConfusion(QWidget):
 
         def done(results: list[Any]) -> None:
             with scratch:
-                caption = f"{names[row]}, labelled as {names[column]}."
+                caption = tr("{truth}, labelled as {given}.", truth=names[row], given=names[column])
                 show_dialog(PicturesDialog(self, caption, results[0]["files"]))
 
         request = ExamplesRequest(row + 1, column + 1, Path(scratch.name))
-        self._session.run("finding pictures", Job.of(request), done)
+        self._session.run(tr("finding pictures"), Job.of(request), done)

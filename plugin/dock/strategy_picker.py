@@ -8,30 +8,29 @@ from typing import Any
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit
 
 from ..bundled.landlore import tables
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import PRESETS, Setting, settings_in
 from ..bundled.landlore.results import StrategyInfo
 from ..session import Session
 from .widgets import folder_picker, note, show_rows, shrinkable, tooltip
 
-PRESET_HELP = (
-    "quick learns a domain in minutes on a laptop. paper has the published values, and needs a "
-    "GPU. Automatic chooses by the device."
-)
-FIXED = "A model keeps its strategy. Click New to start one with another."
-
 
 def preset_box() -> QComboBox:
     box = shrinkable(QComboBox())
-    box.addItem("Automatic")
+    box.addItem(tr("Automatic"))
     for preset in PRESETS:
         box.addItem(preset, preset)
-    box.setToolTip(tooltip(PRESET_HELP))
+    about = tr(
+        "quick learns a domain in minutes on a laptop. paper has the published values, and needs a "
+        "GPU. Automatic chooses by the device."
+    )
+    box.setToolTip(tooltip(about))
     return box
 
 
 def settings_box() -> QLineEdit:
     box = QLineEdit()
-    box.setPlaceholderText("Such as epochs=20 rate=0.001")
+    box.setPlaceholderText(tr("Such as epochs=20 rate=0.001"))
     return box
 
 
@@ -47,15 +46,15 @@ class StrategyPicker:
     def __init__(self, session: Session, rows: QFormLayout) -> None:
         self._session, self._rows, self._task = session, rows, ""
         self.strategy, self.summary, self.preset = shrinkable(QComboBox()), note(), preset_box()
-        self.replay, self.changes = QCheckBox("Keep the training images"), settings_box()
+        self.replay, self.changes = QCheckBox(tr("Keep the training images")), settings_box()
         self.unlabelled = folder_picker()
-        self.unlabelled.setToolTip("A folder of scenes without labels, to learn from as well")
-        self.unlabelled.lineEdit().setPlaceholderText("The raster's unlabelled parts")
-        rows.addRow("Strategy", self.strategy)
+        self.unlabelled.setToolTip(tr("A folder of scenes without labels, to learn from as well"))
+        self.unlabelled.lineEdit().setPlaceholderText(tr("The raster's unlabelled parts"))
+        rows.addRow(tr("Strategy"), self.strategy)
         rows.addRow(self.summary)
         for label, widget in (
-            *(("Preset", self.preset), ("Replay", self.replay)),
-            *(("Settings", self.changes), ("Unlabelled", self.unlabelled)),
+            *((tr("Preset"), self.preset), (tr("Replay"), self.replay)),
+            *((tr("Settings"), self.changes), (tr("Unlabelled"), self.unlabelled)),
         ):
             rows.addRow(label, widget)
         self.strategy.currentIndexChanged.connect(self._follow_strategy)
@@ -116,7 +115,8 @@ class StrategyPicker:
         summary = chosen["summary"] if chosen else ""
         self.summary.setText(f"{summary} {tables.KEEPS_IMAGES}" if keeps else summary)
         self.strategy.setEnabled(new)
-        self.strategy.setToolTip("" if new else FIXED)
+        fixed = tr("A model keeps its strategy. Click New to start one with another.")
+        self.strategy.setToolTip("" if new else fixed)
         self.changes.setToolTip(tooltip("\n".join(f"{k}={v}" for k, v in settings.items())))
         show_rows(self._rows, [self.preset], new and self.trains)
         show_rows(self._rows, [self.replay], self._offers_replay())

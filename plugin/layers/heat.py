@@ -10,6 +10,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Explanation
 from .maps import add_on_top
 
@@ -22,9 +23,8 @@ STOPS = (
 
 
 def add_heat_layer(result: Explanation) -> None:
-    layer = QgsRasterLayer(
-        result["files"][0], f"Why {result['label']} ({result['domain']})", "gdal"
-    )
+    title = tr("Why {label} ({domain})", label=result["label"], domain=result["domain"])
+    layer = QgsRasterLayer(result["files"][0], title, "gdal")
     add_on_top(layer)
     ramp, shader = QgsColorRampShader(0, 1), QgsRasterShader(0, 1)
     ramp.setColorRampItemList([QgsColorRampShader.ColorRampItem(*stop) for stop in STOPS])

@@ -38,6 +38,16 @@ def test_forgetting_is_told_in_words_and_tables(tab):
     assert "was mapped as water" in tab.confusion.item(3, 3).toolTip()
 
 
+def test_a_translator_that_comes_after_the_import_is_used(tab, analyst, monkeypatch):
+    monkeypatch.setattr("landlore_qgis.bundled.landlore.language._translate", "«{}»".format)
+    analyst.session.set_report(analyst.session.report)
+    assert [line.name for line in tab.chart.lines[2:]] == [
+        "«second, automatic»",
+        "«before learning»",
+    ]
+    assert "«Remove domain…»" in [a.text() for a in analyst.dock.domains.list.menu.actions()]
+
+
 def test_hovering_gives_a_steps_scores(tab):
     none = Qt.MouseButton.NoButton
     where = QPointF(tab.chart.width() - 30, 40)
