@@ -4,6 +4,8 @@ from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["PROJ_NETWORK"] = "OFF"
+# For workers and engines: faulting large arrays in by small pages takes a fifth of their time.
+os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
 if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
     # Each worker, with its engines, takes its own cores: torch's threads crawl when they share.
     cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
@@ -18,6 +20,19 @@ from landscapes import AERIAL, RADAR, generate
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Workers take whole files in turn, and end together only if the short ones come last.
+FIRST = ("test_demo", "test_strategies")
+LAST = ("test_mapping", "test_backbone", "test_layers", "test_holdout", "test_labels")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # or xdist starts with the files that have most tests
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {name: rank for rank, name in enumerate([*FIRST, None, *LAST])}
+    items.sort(key=lambda item: ranks.get(item.path.stem, ranks[None]))
 
 
 @pytest.fixture(scope="session")

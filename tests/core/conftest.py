@@ -11,6 +11,13 @@ def reporter():
 
 
 @pytest.fixture
+def short_search(monkeypatch):
+    """`analytic` tries fewer views and penalties, for tests of what surrounds the learning."""
+    monkeypatch.setattr("landlore.strategies.pixels.MAX_VIEWS", 2)
+    monkeypatch.setattr("landlore.strategies.analytic.PENALTIES", (1, 0.03))
+
+
+@pytest.fixture
 def weights(reporter):
     return obtain_weights(None, None, reporter)
 

@@ -65,6 +65,7 @@ def test_the_backbone_is_fetched_once_with_progress(hub, trained, aerial, tmp_pa
     assert not any("Download" in event.get("stage", "") for event in events)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_backbone_folder_is_remembered_and_checked(weights, radar, tmp_path):
     folder = tmp_path / "backbone"
     folder.mkdir()

@@ -47,6 +47,7 @@ def test_help_and_report_load_no_heavy_library(trained):
         assert not imported & {"torch", "rasterio", "geopandas"}
 
 
+@pytest.mark.usefixtures("short_search")
 def test_people_get_tables_in_which_names_stay_text(model, radar, tmp_path, capsys):
     name, path = "[red]x[/] :ok:", str(model.path)
     image, labels = ["--domain", name, "--image", str(radar.image)], ["--labels", str(radar.labels)]
@@ -62,6 +63,7 @@ def test_people_get_tables_in_which_names_stay_text(model, radar, tmp_path, caps
         assert expected in printed
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_killed_step_leaves_the_model_as_it_was(model, radar):
     before = snapshot(model.path)
     files = ("--image", radar.image, "--labels", radar.labels)

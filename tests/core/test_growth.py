@@ -12,6 +12,7 @@ from landlore import InputError, LandloreWarning, Model
 from landlore.store import Store
 from landscapes import AERIAL, Cover, generate, write_raster
 
+pytestmark = pytest.mark.usefixtures("short_search")  # it does not reach `trained` or `seasons`
 WINTER = {
     "crops": Cover((225, 225, 235), 4, 4),
     "forest": Cover((110, 105, 110), 30, 0.7),

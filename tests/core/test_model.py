@@ -19,6 +19,7 @@ def add(model, site, name="radar", **options):
     return model.add(domain=name, image=site.image, labels=site.labels, **options)
 
 
+@pytest.mark.usefixtures("short_search")
 def test_a_second_domain_needs_no_earlier_file_and_alters_no_earlier_map(aerial, radar, tmp_path):
     (tmp_path / "first").mkdir()
     model = Model(tmp_path / "model")
@@ -45,6 +46,7 @@ def test_the_same_seed_gives_the_same_weights(trained, aerial, tmp_path):
     assert snapshot(tmp_path / "again" / "tensors") == snapshot(trained.path / "tensors")
 
 
+@pytest.mark.usefixtures("short_search")
 def test_scores_are_reused_only_while_the_weights_behind_them_stand(model, radar, monkeypatch):
     measured, remembered, learn = [], Segmenter.remembered, Analytic.learn
 
@@ -106,6 +108,7 @@ def test_evaluate_matches_classes_by_name(trained, aerial, tmp_path):
 
 
 @pytest.mark.parametrize("stage", ["Reading the labels", "Learning", "Saving"])
+@pytest.mark.usefixtures("short_search")
 def test_a_cancelled_step_leaves_the_model_as_it_was(model, radar, stage):
     def cancel(event):
         if event.get("stage") == stage:

@@ -74,7 +74,7 @@ def test_the_order_of_domains_has_no_say(learnt, folders, tmp_path):
 
 def test_later_classes_compete_so_forgetting_is_real_and_removal_mends_it(changeable, tmp_path):
     rivals = scene_folders(
-        tmp_path / "rivals", {"wheat": AERIAL["crops"], "sea": AERIAL["water"]}, 20, 5
+        tmp_path / "rivals", {"wheat": AERIAL["crops"], "sea": AERIAL["water"]}, 10, 5
     )
     report = changeable.add("rivals", rivals, holdout=0)
     assert report["domains"][0]["forgetting"] > 0.3
@@ -103,12 +103,12 @@ def test_chips_of_a_raster_with_many_bands_give_a_grid(tmp_path):
     labels.set_geometry(labels.centroid).to_file(tmp_path / "points.gpkg")
     model = Model(tmp_path / "model")
     model.add("s2", image, tmp_path / "points.gpkg", task="scene", chip=16)
-    west, north = landscape.transform @ (130, 130)
+    west, north = landscape.transform @ (146, 146)
     model.predict(image, tmp_path / "grid.gpkg", bounds=(west, 0, 1e7, north))
     grid = geopandas.read_file(tmp_path / "grid.gpkg")
     assert list(grid) == ["label", "domain", "confidence", "runner_up", "geometry"]
-    assert (len(grid), grid.crs) == (5 * 7, "EPSG:32617")
-    assert grid.total_bounds.tolist() == [701_280, 3_958_000, 702_300, 3_958_720]
+    assert (len(grid), grid.crs) == (4 * 6, "EPSG:32617")
+    assert grid.total_bounds.tolist() == [701_440, 3_958_000, 702_300, 3_958_560]
     assert (grid["label"] != grid["runner_up"]).all()
     columns, rows = ~landscape.transform @ (grid.centroid.x.values, grid.centroid.y.values)
     wet = ndimage.uniform_filter(landscape.truth * 1.0, 16)[rows.astype(int), columns.astype(int)]

@@ -30,12 +30,35 @@ def test_cancelling_leaves_the_model_as_it_was(learning, model, trained):
     assert learning.dock.domains.form.add.isEnabled()
 
 
+def test_closing_the_project_stops_its_job(learning, model):
+    QgsProject.instance().clear()
+    learning.finish()
+    assert learning.session.report is None
+    assert len(model.report()["domains"]) == 1
+
+
 def test_a_stuck_engine_is_killed_on_cancel(learning):
     stuck = psutil.Process(learning.session.engine.pid)
     stuck.suspend()
     learning.click(learning.dock.job_bar.cancel)
     learning.finish()
     assert not stuck.is_running()
+
+
+def test_a_project_finds_its_model_after_both_have_moved(analyst, model, tmp_path):
+    analyst.session.open(model.path)
+    project = QgsProject.instance()
+    (tmp_path / "projects").mkdir()
+    project.write(str(tmp_path / "projects" / "other.qgz"))
+    analyst.finish()
+    project.clear()
+    (tmp_path / "moved").mkdir()
+    for name in ("projects", model.path.name):
+        shutil.move(tmp_path / name, tmp_path / "moved")
+    project.read(str(tmp_path / "moved" / "projects" / "other.qgz"))
+    analyst.finish()
+    assert analyst.session.model == tmp_path / "moved" / model.path.name
+    assert analyst.session.report["domains"][0]["name"] == "aerial"
 
 
 def test_the_engine_restarts_after_a_crash(learning):
@@ -57,13 +80,6 @@ def test_unloading_during_a_job_ends_the_engine(learning, model):
     assert len(model.report()["domains"]) == 1
 
 
-def test_closing_the_project_stops_its_job(learning, model):
-    QgsProject.instance().clear()
-    learning.finish()
-    assert learning.session.report is None
-    assert len(model.report()["domains"]) == 1
-
-
 def test_a_python_that_cannot_run_the_engine_is_named(analyst, model, tmp_path):
     from landlore_qgis.settings import EngineSettings
 
@@ -81,19 +97,3 @@ def test_a_python_that_cannot_run_the_engine_is_named(analyst, model, tmp_path):
         assert "settings" in error
     analyst.session.configure(EngineSettings())
     assert "needs a Python" in analyst.dock.model_bar.device.text()
-
-
-def test_a_project_finds_its_model_after_both_have_moved(analyst, model, tmp_path):
-    analyst.session.open(model.path)
-    project = QgsProject.instance()
-    (tmp_path / "projects").mkdir()
-    project.write(str(tmp_path / "projects" / "other.qgz"))
-    analyst.finish()
-    project.clear()
-    (tmp_path / "moved").mkdir()
-    for name in ("projects", model.path.name):
-        shutil.move(tmp_path / name, tmp_path / "moved")
-    project.read(str(tmp_path / "moved" / "projects" / "other.qgz"))
-    analyst.finish()
-    assert analyst.session.model == tmp_path / "moved" / model.path.name
-    assert analyst.session.report["domains"][0]["name"] == "aerial"
