@@ -44,16 +44,13 @@ def fetch_carolina(folder: Path) -> dict[str, Any]:
     }
 
 
-def generate_domains(folder: Path) -> list[dict[str, Any]]:
+def generate_domains(folder: Path, brief: bool) -> list[dict[str, Any]]:
     from landscapes import AERIAL, RADAR, generate
 
+    shape = (256, 256) if brief else (480, 480)
     landscapes = {
-        "Generated aerial": generate(
-            AERIAL, "uint8", (480, 480), 0.5, (730_000, 3_960_000), 60, 1, 2
-        ),
-        "Generated radar": generate(
-            RADAR, "float32", (480, 480), 10, (740_000, 3_960_000), 45, 2, 1.3
-        ),
+        "Generated aerial": generate(AERIAL, "uint8", shape, 0.5, (730_000, 3_960_000), 60, 1, 2),
+        "Generated radar": generate(RADAR, "float32", shape, 10, (740_000, 3_960_000), 45, 2, 1.3),
     }
     domains = []
     for name, landscape in landscapes.items():
@@ -100,7 +97,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, help="a new folder (default: build/demo-N)")
     parser.add_argument(
-        "--brief", action="store_true", help="compare only the networks, barely trained"
+        "--brief",
+        action="store_true",
+        help="small domains; compare only the networks, barely trained",
     )
     options = parser.parse_args()
     numbered = (ROOT / "build" / f"demo-{number}" for number in itertools.count(1))
@@ -111,9 +110,8 @@ def main() -> int:
     data.mkdir(parents=True)
     print(CREDIT, "The other two domains are generated.", sep="\n", flush=True)
     (data / "CREDITS.txt").write_text(f"{CREDIT}\nOther files: {GENERATED}\n")
-    status = run_in_qgis(
-        folder, [fetch_carolina(data), *generate_domains(data)], options.brief, has_display()
-    )
+    domains = [fetch_carolina(data), *generate_domains(data, options.brief)]
+    status = run_in_qgis(folder, domains, options.brief, has_display())
     if not (folder / "screenshot.png").exists():
         print(f"The demo did not finish; see {folder / 'qgis.log'}.", file=sys.stderr)
         return status or 1

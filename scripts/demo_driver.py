@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -113,7 +114,7 @@ def job() -> Iterator[Wait]:
         dock.tabs.setCurrentIndex(1)
         dock.map.start.click()
         yield finished
-        yield pause(1000)
+        yield pause(0 if PLAN["brief"] else 1000)
 
     zoom_to(imagery[0])
     dock.tabs.setCurrentIndex(2)
@@ -151,4 +152,5 @@ def advance(steps: Iterator[Wait], ready: Wait) -> None:
         qgis.utils.iface.actionExit().trigger()
 
 
+sys.displayhook = lambda _: None  # or QGIS prints the values of its own Python calls
 advance(job(), pause(500))

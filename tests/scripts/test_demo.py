@@ -10,7 +10,9 @@ from landlore import Model
 
 def test_the_demo_does_the_job_in_the_qgis_desktop(tmp_path):
     command = [sys.executable, "-c", "import demo; raise SystemExit(demo.main())"]
-    subprocess.run([*command, "--brief", "--output", tmp_path], cwd=ROOT / "scripts", check=True)
+    command += ["--brief", "--output", tmp_path]
+    printed = subprocess.check_output(command, cwd=ROOT / "scripts", text=True)
+    assert "True" not in printed.splitlines()
     domains = Model(tmp_path / "demo.landlore").report()["domains"]
     assert [domain["bands"] for domain in domains] == [5, 3, 2]
     assert len(list(tmp_path.glob("demo maps/*.tif"))) == 3
