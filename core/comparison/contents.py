@@ -1,7 +1,7 @@
 """What a comparison's results rest on: the contents of its files, and the code."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..data.datasets import dataset
@@ -18,22 +18,31 @@ def code_key() -> str:
     return key_of([_digest(path) for path in sorted(Path(__file__).parents[1].rglob("*.py"))])
 
 
-def files_key(paths: Iterable[Path], reporter: Reporter) -> str:
-    """Independent of where the files lie."""
-    named = {
-        file: member.relative_to(path).parent.as_posix() + f"/{file.name}"
-        if path.is_dir()
-        else file.name
-        for path in paths
-        for member in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        for file in _with_sidecars(member)
-        if file.is_file() and not file.name.endswith("-shm")  # opening a GeoPackage writes it
-    }
-    return key_of(list(zip(named.values(), digests(list(named), reporter), strict=True)))
+class Contents:
+    """Reads each file once, so it must not outlive a change to them."""
 
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self._known: dict[Path, str] = {}
 
-def digests(files: Sequence[Path], reporter: Reporter) -> Iterator[str]:
-    return reporter.each(ordered_map(_digest, files), "Checking the data")
+    def key(self, paths: Iterable[Path]) -> str:
+        """Independent of where the files lie."""
+        named = {
+            file: member.relative_to(path).parent.as_posix() + f"/{file.name}"
+            if path.is_dir()
+            else file.name
+            for path in paths
+            for member in (sorted(path.rglob("*")) if path.is_dir() else [path])
+            for file in _with_sidecars(member)
+            if file.is_file() and not file.name.endswith("-shm")  # opening a GeoPackage writes it
+        }
+        return key_of(list(zip(named.values(), self.digests(list(named)), strict=True)))
+
+    def digests(self, files: Sequence[Path]) -> list[str]:
+        new = [file for file in files if file not in self._known]
+        found = self._reporter.each(ordered_map(_digest, new), "Checking the data")
+        self._known.update(zip(new, found, strict=True))
+        return [self._known[file] for file in files]
 
 
 def _with_sidecars(path: Path) -> list[Path]:

@@ -25,7 +25,7 @@ from ..jobs.segmenting import Segmenter
 from ..manifest import Domain, Record
 from ..mapping.blocks import highest
 from ..requests import AddRequest
-from .steps import Step
+from .steps import READING, Step
 
 SHOWN = 2  # examples of each step
 TILES, POINTS_A_TILE = 12, 16
@@ -84,7 +84,7 @@ def _examples(runtime: Runtime, step: Step, domain: Domain) -> list[_Example]:
         chips = (unpack(runtime.store.get(c.chips)) for c in domain.contributions if c.chips)
         found: Any = (chip for own in chips for chip in own if not step.add.extend)
     else:
-        reading = {name: getattr(test, name) for name in ("classes", "layer", "stack", "field")}
+        reading = {name: getattr(test, name) for name in READING}
         request = AddRequest(
             domain.name, test.image, test.labels, holdout=0, max_tiles=TILES, **reading
         )

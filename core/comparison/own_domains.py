@@ -31,18 +31,19 @@ def plan_of(manifest: Manifest, sources: Mapping[str, Mapping[str, Any]]) -> Pla
     changed = {name: value for name, value in manifest.settings.items() if value != usual.get(name)}
     runs = {name: Run(strategy=name) for name in USUAL_CONTENDERS[manifest.task]}
     runs[manifest.strategy] = Run(strategy=manifest.strategy, settings=changed)
+    seed = min(part.seed for _, part in parts)  # so that no offset is negative
     return Plan(
         task=manifest.task,
         preset=manifest.preset,  # type: ignore[arg-type]
         settings={name: changed[name] for name in BUDGET if name in changed},
-        seeds=[parts[0][1].seed],
-        domains=[_dataset(manifest, *pair, sources.get(pair[1].id, {})) for pair in parts],
+        seeds=[seed],
+        domains=[_dataset(manifest, *pair, seed, sources.get(pair[1].id, {})) for pair in parts],
         runs=list(runs.values()),
     )
 
 
 def _dataset(
-    manifest: Manifest, domain: Domain, part: Contribution, given: Mapping[str, Any]
+    manifest: Manifest, domain: Domain, part: Contribution, seed: int, given: Mapping[str, Any]
 ) -> Dataset:
     number = domain.contributions.index(part) + 1
     options = {**(part.sources.model_dump() if part.sources else {}), **given}
@@ -60,6 +61,7 @@ def _dataset(
         name=domain.name if number == 1 else f"{domain.name}, part {number}",
         extends=None if number == 1 else domain.name,
         chip=domain.chip,
+        seed_offset=part.seed - seed,
         same=[f"{a}={b}" for a, b in manifest.synonyms.items() if "=" not in a],
         renamed={
             old: c.name for c in domain.classes for old in c.former if name_key(old) not in current

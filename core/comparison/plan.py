@@ -30,7 +30,7 @@ class Shares(Record):
 
 
 class Dataset(Record):
-    """Its keys are `add`'s flags, but for the last five."""
+    """Its keys are `add`'s flags, but for the last six."""
 
     name: Name
     image: OneOrMore
@@ -55,6 +55,7 @@ class Dataset(Record):
     split: Shares | None = None
     steps: list[PositiveInt] = []  # class-incremental: how many classes each step brings
     settings: dict[str, Setting] = {}
+    seed_offset: NonNegativeInt = 0  # added to each of the plan's seeds
 
 
 class Run(Record):

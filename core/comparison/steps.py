@@ -17,19 +17,20 @@ from ..names import natural_key
 from ..progress import Reporter
 from ..requests import DEFAULT_HOLDOUT, AddRequest, EvaluateRequest, Paths, Setting
 from . import layouts
-from .contents import digests, files_key
+from .contents import Contents
 from .plan import Dataset, Shares
 
 PATH_KEYS = (
     *("image", "labels", "classes", "unlabelled"),
     *("test_image", "test_labels", "validation_image", "validation_labels"),
 )
+READING = ("classes", "layer", "stack", "field")  # options that hold for the test files too
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
-    add: AddRequest
+    add: AddRequest  # its seed is added to the trial's
     test: EvaluateRequest | None  # without one, the hold-out is scored
     settings: dict[str, Setting]
     key: str  # of its options and the contents of its files
@@ -39,11 +40,11 @@ class Step:
 def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Reporter) -> list[Step]:
     """`root` is where the dataset's paths start, and `work` a folder for laid-out data."""
     options = dataset.model_dump(
-        exclude={"name", "extends", "split", "steps", "settings", "renamed"}
+        exclude={"name", "extends", "split", "steps", "settings", "renamed", "seed_offset"}
     )
-    keys = {}
+    keys, contents = {}, Contents(reporter)
     if dataset.split or layouts.is_pattern(dataset.image):
-        laid_out, keys["image"] = _laid_out(dataset, task, root, work, reporter)
+        laid_out, keys["image"] = _laid_out(dataset, task, root, work, contents, reporter)
         options |= laid_out
     else:
         laid_out = {}
@@ -52,19 +53,20 @@ def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Repo
             paths = [root / path for path in as_paths(options[name])]
             for path in (path for path in paths if not path.exists()):
                 raise datasets.missing(str(path))
-            keys[name] = files_key(paths, reporter)
+            keys[name] = contents.key(paths)
             options[name] = paths if isinstance(options[name], list) else paths[0]
     key = key_of(dataset.model_dump(exclude=set(keys)), keys)
 
     image, labels = options.pop("test_image"), options.pop("test_labels")
     test = None
     if image or labels:
-        reading = {name: options[name] for name in ("classes", "layer", "stack", "field")}
+        reading = {name: options[name] for name in READING}
         test = EvaluateRequest(image or options["image"], labels, **reading)
-        if _may_share_ground(options["image"], test.image, reporter):
+        if _may_share_ground(options["image"], test.image, contents, reporter):
             options |= {"test_image": image, "test_labels": labels}  # so that it never trains
     if options["holdout"] is None:
         options["holdout"] = 0 if test else DEFAULT_HOLDOUT
+    options["seed"] = dataset.seed_offset
     add = AddRequest(
         dataset.extends or dataset.name, task=task, extend=bool(dataset.extends), **options
     )
@@ -72,16 +74,18 @@ def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Repo
     return _by_classes(whole, dataset.steps) if dataset.steps else [whole]
 
 
-def _may_share_ground(training: Paths, test: Paths, reporter: Reporter) -> bool:
+def _may_share_ground(training: Paths, test: Paths, contents: Contents, reporter: Reporter) -> bool:
     """Only plain tiles in other files surely do not, which spares surveying them."""
     own, tested = (list(map(Path, with_subfolders(paths, False))) for paths in (training, test))
-    with datasets.dataset(str(tested[0])) as source:
-        placed = Grid.of(source).placed
-    return placed or not set(digests(own, reporter)).isdisjoint(digests(tested, reporter))
+    for path in reporter.each(tested, "Checking the data"):
+        with datasets.dataset(str(path)) as source:
+            if Grid.of(source).placed:
+                return True
+    return not set(contents.digests(own)).isdisjoint(contents.digests(tested))
 
 
 def _laid_out(
-    dataset: Dataset, task: str, root: Path, work: Path, reporter: Reporter
+    dataset: Dataset, task: str, root: Path, work: Path, contents: Contents, reporter: Reporter
 ) -> tuple[dict[str, Any], str]:
     if not isinstance(dataset.image, str):
         raise InputError(f"To split '{dataset.name}', give its image as one folder or pattern.")
@@ -91,9 +95,7 @@ def _laid_out(
         groups = layouts.masked_images(root, dataset.image, dataset.labels)
     samples = layouts.divide(groups, dataset.split or Shares(train=1))
     originals = [path for own in samples.values() for member in own for path in member.values()]
-    key = key_of(
-        [[list(m) for m in own] for own in samples.values()], files_key(originals, reporter)
-    )
+    key = key_of([[list(m) for m in own] for own in samples.values()], contents.key(originals))
     folder = work / key_of(key, [path.resolve() for path in originals])[:16]
     if not folder.exists():
         shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)

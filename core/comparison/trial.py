@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pydantic
@@ -12,7 +13,7 @@ from ..evaluation.matrices import pooled
 from ..evaluation.report import scores_of
 from ..files import write_bytes
 from ..jobs.add import add
-from ..jobs.edits import edit
+from ..jobs.edits import edit, rename_class
 from ..jobs.evaluate import count_labels
 from ..jobs.loading import load_runtime
 from ..manifest import Manifest, Record
@@ -28,7 +29,6 @@ from .steps import Step
 
 OUTCOME = "outcome.json"
 LEARNING_SHARE = 0.85  # of a step's progress
-EXTRAS = {"unlabelled": ["unlabelled"], "validation": ["validation_image", "validation_labels"]}
 
 
 class Tested(Record):
@@ -74,6 +74,7 @@ class Trial:
                 part = reporter.part(index / count, (index + 1) / count, self.steps[index].name)
                 if not store.exists() or len(store.read().steps) == index:
                     self._learn(store, name, self.steps[index], part.part(0, LEARNING_SHARE))
+                edit(store, partial(_tidy, step=self.steps[index]))
                 outcome.steps.append(self._measure(store, index, part.part(LEARNING_SHARE, 1)))
                 self._save(outcome)
             if illustrated and outcome.glimpses is None:
@@ -89,14 +90,15 @@ class Trial:
 
     def _learn(self, store: Store, strategy: str, step: Step, reporter: Reporter) -> None:
         settings = self.contender.settings_with(step.settings)
-        unused = EXTRAS.keys() - self.contender.strategy.uses(settings)
+        uses = self.contender.strategy.uses(settings)
+        # Validation labels go to every strategy, so that all of them train on the same ground.
         request = replace(
             step.add,
-            **{name: None for extra in unused for name in EXTRAS[extra]},  # type: ignore[arg-type]
+            unlabelled=step.add.unlabelled if "unlabelled" in uses else None,
             strategy=strategy,
             preset=self.preset,
             set=settings,
-            seed=self.seed,
+            seed=self.seed + step.add.seed,
             device=self.on.device,
             backbone=self.on.backbone,
         )
@@ -107,7 +109,6 @@ class Trial:
             raise InputError(
                 f"'{step.name}' has no labels to learn that an earlier step did not have."
             )
-        edit(store, lambda manifest: _tidy(manifest, step))
 
     def _measure(self, store: Store, last: int, reporter: Reporter) -> AfterStep:
         manifest = store.read()
@@ -157,6 +158,10 @@ class Trial:
 def _tidy(manifest: Manifest, step: Step) -> None:
     manifest.steps[-1].undo = None  # it would keep a whole network for each step
     renamed = {name_key(old): new for old, new in step.renamed.items()}
-    for known in manifest.domain(step.add.domain).classes:
-        known.name = renamed.get(name_key(known.name), known.name)
-        known.former = [old for old, new in step.renamed.items() if new == known.name]
+    domain = manifest.domain(step.add.domain)
+    for known in domain.classes:
+        if name := renamed.get(name_key(known.name)):
+            rename_class(manifest, domain, known, name)
+        # A later step's labels may call it by any of its old names.
+        olds = [old for old, new in step.renamed.items() if new == known.name]
+        known.former = list(dict.fromkeys([*known.former, *olds]))

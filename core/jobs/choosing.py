@@ -12,6 +12,9 @@ from ..strategies.base import Explains, Strategy, Trains, Unlearns
 from ..tables import KEEPS_IMAGES
 from .loading import Computing
 
+# The options that give each extra of a lesson; see `Strategy.uses`.
+EXTRAS = {"unlabelled": ["unlabelled"], "validation": ["validation_image", "validation_labels"]}
+
 
 def catalogue() -> Catalogue:
     def info(task: str, name: str, strategy: type[Strategy]) -> StrategyInfo:
@@ -66,12 +69,9 @@ def settle(manifest: Manifest, request: AddRequest, reporter: Reporter) -> None:
     except InputError as error:
         raise InputError(f"For '{manifest.strategy}': {error}") from error
     manifest.extendable = strategy.extends(manifest.settings)
-    given = {
-        "unlabelled": request.unlabelled,
-        "validation": request.validation_image or request.validation_labels,
-    }
-    for extra in given.keys() - strategy.uses(manifest.settings):
-        if given[extra]:
-            reporter.warn(f"The strategy '{manifest.strategy}' has no use for the {extra} imagery.")
+    for extra in EXTRAS.keys() - strategy.uses(manifest.settings):
+        if any(getattr(request, name) for name in EXTRAS[extra]):
+            unused = f"The strategy '{manifest.strategy}' has no use for the {extra} imagery."
+            reporter.warn(unused + " Its ground is still not trained on." * (extra == "validation"))
     if first and manifest.settings.get("replay"):
         reporter.warn(f"The strategy is '{manifest.strategy}'. {KEEPS_IMAGES}")

@@ -44,7 +44,7 @@ def rename(manifest: Manifest, request: RenameRequest) -> None:
     if request.class_name is not None:
         domains = [manifest.domain(request.domain)] if request.domain else manifest.domains
         for domain, known in _classes_named(domains, request.class_name):
-            _rename_class(manifest, domain, known, name)
+            rename_class(manifest, domain, known, name)
     elif request.domain is None:
         raise InputError("Say what to rename: a domain (--domain) or a class (--class-name).")
     else:
@@ -52,6 +52,17 @@ def rename(manifest: Manifest, request: RenameRequest) -> None:
         if manifest.find(name) not in (None, domain):
             raise InputError(f"The model already has a domain '{name}'. Choose another name.")
         domain.name = name
+
+
+def rename_class(manifest: Manifest, domain: Domain, known: Class, name: str) -> None:
+    if any(
+        name_key(other.name) == name_key(name) for other in domain.classes if other is not known
+    ):
+        raise InputError(
+            f"The domain '{domain.name}' already has a class '{name}'. Choose another name."
+        )
+    manifest.colours.setdefault(manifest.meaning(name), manifest.colour(known))
+    known.former, known.name = [*known.former, known.name], name
 
 
 def recolour(manifest: Manifest, request: RecolourRequest) -> None:
@@ -79,14 +90,3 @@ def _classes_named(domains: Iterable[Domain], name: str) -> list[tuple[Domain, C
     if not found:
         raise InputError(f"There is no class '{name}'. The report lists the classes.")
     return found
-
-
-def _rename_class(manifest: Manifest, domain: Domain, known: Class, name: str) -> None:
-    if any(
-        name_key(other.name) == name_key(name) for other in domain.classes if other is not known
-    ):
-        raise InputError(
-            f"The domain '{domain.name}' already has a class '{name}'. Choose another name."
-        )
-    manifest.colours.setdefault(manifest.meaning(name), manifest.colour(known))
-    known.former, known.name = [*known.former, known.name], name

@@ -8,11 +8,13 @@ import pytest
 
 from environment import ROOT
 from helpers import BRIEF, Division, run_json, scene_folders, snapshot
-from landlore import InputError, Model, compare
+from landlore import InputError, LandloreWarning, Model, compare
+from landlore.comparison import contents
 from landlore.comparison.contenders import contenders_of
 from landlore.comparison.plan import Dataset, read_plan
 from landlore.comparison.steps import steps_of
 from landlore.errors import Cancelled
+from landlore.store import Store
 from landscapes import AERIAL, Cover, generate, write_raster
 
 pytestmark = pytest.mark.filterwarnings("ignore::landlore.LandloreWarning")
@@ -192,6 +194,17 @@ def test_a_models_own_domains_are_compared_while_their_sources_exist(aerial, tmp
         compare(model.path)
 
 
+def test_each_part_of_a_model_is_compared_with_its_own_seed(radar, tmp_path):
+    model = Model(tmp_path / "coast.landlore")
+    options = {"strategy": "finetune", "preset": "quick", "set": BRIEF["segment"], "holdout": 0}
+    for name, seed in (("first", 5), ("second", 2)):
+        model.add(name, radar.image, radar.labels, seed=seed, **options)
+    compare(model.path, strategies=["finetune"])
+    (again,) = (Store(path).read() for path in tmp_path.glob("coast results/runs/*/model"))
+    assert [domain.contributions[0].seed for domain in again.domains] == [5, 2]
+    assert list(again.state.values()) == list(Store(model.path).read().state.values())
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -222,6 +235,52 @@ def test_test_labels_on_the_training_imagery_never_train(aerial, tmp_path, repor
     (step,) = steps_of(dataset, "segment", tmp_path, tmp_path, reporter)
     with pytest.raises(InputError, match="held out for scoring"):
         Model(tmp_path / "model").add(**asdict(step.add))
+
+
+def test_any_georeferenced_test_file_keeps_its_ground_from_training(aerial, tmp_path, reporter):
+    plain = write_raster(tmp_path / "a.tif", aerial.landscape.values[:, :9, :9], crs=None)
+    packed = aerial.landscape.write(tmp_path / "b.tif", compress="deflate")
+    files = {"image": str(aerial.image), "labels": str(aerial.labels), "test_labels": "b.tif"}
+    for tested, guarded in (([plain], False), ([plain, packed], True)):
+        dataset = Dataset(name="a", test_image=list(map(str, tested)), **files)
+        (step,) = steps_of(dataset, "segment", tmp_path, tmp_path, reporter)
+        assert (step.add.test_image == tested) == guarded
+
+
+def test_each_file_of_a_dataset_is_hashed_once(tmp_path, reporter, monkeypatch):
+    hashed, digest = [], contents._digest
+    monkeypatch.setattr(contents, "_digest", lambda path: hashed.append(path) or digest(path))
+    for seed, name in enumerate(("train", "test")):
+        scene_folders(tmp_path / name, AERIAL, count=1, seed=seed)
+    dataset = Dataset(name="a", image="train", test_image="test")
+    steps_of(dataset, "scene", tmp_path, tmp_path, reporter)
+    assert sorted(hashed) == sorted(tmp_path.rglob("*.png"))
+
+
+def learnt_models(site, folder, strategies, *keys):
+    """The manifest of each strategy after a plan of one domain, which has these further keys."""
+    lines = ["[[domains]]", 'name = "a"', f"image = '{site.image}'", f"labels = '{site.labels}'"]
+    lines += [*keys, *(f'[[runs]]\nstrategy = "{name}"' for name in strategies)]
+    (folder / "plan.toml").write_text("\n".join(lines))
+    compare(folder / "plan.toml", output=folder / "out", preset="quick", set=BRIEF["segment"])
+    return [Store(model).read() for model in folder.glob("out/runs/*/model")]
+
+
+@pytest.mark.usefixtures("short_search")
+def test_no_strategy_trains_on_validation_ground(radar, tmp_path):
+    radar.landscape.labels(6)[::4].to_file(tmp_path / "some.gpkg")
+    keys = ('validation_labels = "some.gpkg"', "holdout = 0")
+    with pytest.warns(LandloreWarning, match="'analytic' has no use .* still not trained on"):
+        one, other = learnt_models(radar, tmp_path, ["analytic", "finetune"], *keys)
+    everything = Division(radar.image, radar.labels, holdout=0).pixels
+    assert one.domains[0].trained() == other.domains[0].trained()
+    assert sum(one.domains[0].trained()) < 0.9 * sum(everything.values())
+
+
+def test_a_plan_cannot_give_two_classes_one_name(radar, tmp_path):
+    for _ in range(2):  # also when it carries on from the step that it has learnt
+        with pytest.raises(InputError, match="already has a class 'water'"):
+            learnt_models(radar, tmp_path, ["finetune"], 'renamed = { forest = "water" }')
 
 
 def test_a_folder_of_other_files_is_never_written_into(tmp_path):
