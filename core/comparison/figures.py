@@ -1,8 +1,6 @@
 """A comparison's figures, as SVG."""
 
-import io
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,27 +9,25 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..evaluation.drawing import DASHES, drawing, svg_of, with_legend
 from ..results import Compared, Ordering, Spread
 from ..tables import metric
 from .glimpses import Point
 
 PANEL_INCHES, COLUMNS = (3.6, 2.8), 3
 MAX_CLASSES_IN_SHARES = 20
-# Names from users are text, not formulas, and the browser finds a font for any script.
-STYLE = {"text.parse_math": False, "svg.fonttype": "none", "font.size": 9, "svg.hashsalt": "0"}
-DASHES = ("-", "--", ":", "-.")
 
 
 def draw_all(task: str, order: Ordering, points: Mapping[str, Sequence[Point]]) -> dict[str, bytes]:
     """By file name. `points` has each run's t-SNE."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+    with drawing():
         figures = {"curves": _curves(task, order), "cost": _cost(order)}
         if 0 < len(set().union(*order["shares"])) <= MAX_CLASSES_IN_SHARES:
             figures["shares"] = _shares(order)
         if points := {run: own for run, own in points.items() if own}:
             figures["tsne-domains"] = _scatter(points, lambda point: point.domain)
             figures["tsne-classes"] = _scatter(points, lambda point: point.label.casefold())
-        return {f"{name}.svg": _svg(figure) for name, figure in figures.items()}
+        return {f"{name}.svg": svg_of(figure) for name, figure in figures.items()}
 
 
 def _panels(titles: Sequence[str]) -> tuple[Figure, list[Any]]:
@@ -42,13 +38,6 @@ def _panels(titles: Sequence[str]) -> tuple[Figure, list[Any]]:
         figure.add_subplot(rows, columns, n + 1, title=title) for n, title in enumerate(titles)
     ]
     return figure, panels
-
-
-def _legend(figure: Figure, entries: Mapping[str, Any]) -> Figure:
-    # A leading space, since a label that begins with "_" would be left out.
-    labels = [f" {name}" for name in entries]
-    figure.legend(entries.values(), labels, loc="outside right upper", frameon=False)
-    return figure
 
 
 def _against_steps(
@@ -71,7 +60,7 @@ def _against_steps(
             )[0]
         panel.set(xlabel="Step", xlim=(0.7, last + 0.3))
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return _legend(figure, entries)
+    return with_legend(figure, entries)
 
 
 def _curves(task: str, order: Ordering) -> Figure:
@@ -107,7 +96,7 @@ def _shares(order: Ordering) -> Figure:
         entries[name] = panel.barh(order["steps"], widths, left=left, color=_colour(index))
         left += widths
     panel.invert_yaxis()
-    return _legend(figure, entries)
+    return with_legend(figure, entries)
 
 
 def _scatter(points: Mapping[str, Sequence[Point]], group_of: Callable[[Point], str]) -> Figure:
@@ -119,15 +108,9 @@ def _scatter(points: Mapping[str, Sequence[Point]], group_of: Callable[[Point], 
             x, y = np.reshape([(p.x, p.y) for p in own if group_of(p) == group], (-1, 2)).T
             entries[group] = panel.scatter(x, y, s=8, color=_colour(index), linewidths=0)
         panel.set(xticks=[], yticks=[])
-    return _legend(figure, entries)
+    return with_legend(figure, entries)
 
 
 def _colour(index: int) -> Any:
     """Ten strong hues, then their pale versions."""
     return matplotlib.colormaps["tab20"](2 * index % 20 + index // 10 % 2)
-
-
-def _svg(figure: Figure) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", metadata={"Date": None})
-    return content.getvalue()

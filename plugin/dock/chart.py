@@ -12,14 +12,13 @@ from qgis.PyQt.QtGui import QColor, QImage, QMouseEvent, QPainter, QPalette, QPe
 from qgis.PyQt.QtSvg import QSvgGenerator
 from qgis.PyQt.QtWidgets import QSizePolicy, QToolTip, QWidget
 
+from ..bundled.landlore.colours import LINES
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Report
 from ..bundled.landlore.tables import differs_if_automatic, metric, percent, step_title
 from .widgets import tooltip
 
-# Okabe and Ito's colour-blind-safe hues that show on both light and dark backgrounds.
-COLOURS = ("#1f83c3", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8c8c8c")
 PLOT_LINES = 14  # the height without the legend, in lines of text
 MAX_LEGEND_CHARACTERS = 28
 EXPORT_WIDTH, EXPORT_SCALE = 720, 2
@@ -34,8 +33,8 @@ class Line(NamedTuple):
 
 
 def pen_of(index: int, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
-    turn, hue = divmod(index, len(COLOURS))
-    return QPen(QColor(COLOURS[hue]).darker(100 + 45 * (turn % 3)), 2, style)
+    turn, hue = divmod(index, len(LINES))
+    return QPen(QColor(LINES[hue]).darker(100 + 45 * (turn % 3)), 2, style)
 
 
 class Chart(QWidget):
@@ -59,7 +58,7 @@ class Chart(QWidget):
                 lines.append(Line(name, domain["automatic"], dotted))
         before = [step["before"] for step in report["steps"]]
         if any(score is not None for score in before):
-            grey = pen_of(len(COLOURS) - 1)
+            grey = pen_of(len(LINES) - 1)
             lines.append(Line(tr("before learning"), before, grey, joined=False))
         self.show_lines(lines, [step_title(step) for step in report["steps"]], report["task"])
 

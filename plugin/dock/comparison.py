@@ -20,14 +20,14 @@ from .. import settings
 from ..bundled.landlore import compared, tables
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
-from ..bundled.landlore.requests import CompareRequest
+from ..bundled.landlore.requests import CompareRequest, typed_settings
 from ..bundled.landlore.results import Comparison, StrategyInfo
-from ..engine.task import Job
+from ..engine.job import Job
 from ..layers.handover import Handover
 from ..layers.lessons import layer_inputs, still_there
 from ..session import Session
 from .chart import Chart, Line, pen_of
-from .strategy_picker import preset_box, settings_box, typed_settings
+from .strategy_picker import preset_box, settings_box
 from .widgets import TableView, form, note, ok_and_cancel, show_dialog, shrinkable, tooltip
 
 
@@ -114,7 +114,7 @@ class ComparisonPanel(QWidget):
         inputs = {k: layer_inputs(own) for k, own in recalled.items() if own and still_there(own)}
         options = {
             "preset": dialog.preset.currentData(),
-            "set": typed_settings(dialog.changes),
+            "set": typed_settings(dialog.changes.text()),
             **self._session.engine_options(),
         }
 

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from qgis.PyQt.QtGui import QColor
 
+from ..bundled.landlore.colours import RIGHT, WRONG
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.tables import Table, percent
 from .widgets import TableView, tooltip
-
-RIGHT, WRONG = "#1f83c3", "#d55e00"
 
 
 def shade(right: bool, share: float, deepest: int = 170) -> QColor:

@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QPoint, QTimer
 from qgis.PyQt.QtWidgets import QPushButton, QTabWidget, QVBoxLayout, QWidget
 
 from ..bundled.landlore.language import tr
-from ..engine.process import log
+from ..engine.journal import log
 from ..session import Session
 from .domains_tab import DomainsTab
 from .forgetting_tab import ForgettingTab

@@ -108,8 +108,8 @@ class LivePreview(QWidget):
         except InputError as error:
             self._failed(str(error))
             return
-        options = {"output": session.scratch / f"preview {next(self._numbers)}.tif"}
-        options |= session.engine_options()
+        options = session.engine_options()
+        options["output"] = session.scratch / f"preview {next(self._numbers)}.tif"
         job = Job(lambda handover: [PreviewRequest(**inputs(handover), **options)])
         self._say(tr("Updating…"))
         self._task = session.run_quietly(tr("previewing"), job, self._show, self._failed)

@@ -6,9 +6,9 @@ from qgis.PyQt.QtCore import QEvent, QPointF, QRectF, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPalette, QPen, QPolygonF
 from qgis.PyQt.QtWidgets import QWidget
 
+from ..bundled.landlore.colours import LINES
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Event
-from .chart import COLOURS
 from .widgets import tooltip
 
 HEIGHT_LINES = 5
@@ -51,7 +51,7 @@ class LossCurve(QWidget):
         ]
         painter.fillRect(self.rect(), self.palette().color(QPalette.ColorRole.Base))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(COLOURS[0]), 1.5))
+        painter.setPen(QPen(QColor(LINES[0]), 1.5))
         painter.drawPolyline(QPolygonF(points))
         painter.setPen(self.palette().color(QPalette.ColorRole.Text))
         corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop

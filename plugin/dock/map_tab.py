@@ -18,13 +18,11 @@ from ..bundled.landlore.requests import ExplainRequest, ForecastRequest, Predict
 from ..engine.job import Job
 from ..engine.notices import altogether, export_notices
 from ..layers.extents import Extent
-from ..layers.grids import add_grid_layer, add_table_layer
 from ..layers.handover import Handover
-from ..layers.heat import add_heat_layer
 from ..layers.imagery import Imagery
 from ..layers.labels import VectorInput
 from ..layers.lessons import Inputs, mapping_inputs
-from ..layers.maps import add_map_layers, new_path
+from ..layers.maps import add_grid_layer, add_heat_layer, add_map_layers, add_table_layer, new_path
 from ..layers.rasters import shared_name
 from ..session import Session
 from .explain_button import ExplainButton

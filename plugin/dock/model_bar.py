@@ -19,7 +19,7 @@ from .. import settings
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import ExportRequest, OpenRequest
-from ..engine.task import Job
+from ..engine.job import Job
 from ..session import Session
 from .install_panel import InstallPanel
 from .settings_dialog import SettingsDialog
@@ -94,7 +94,7 @@ class ModelBar(QWidget):
     def _show_state(self) -> None:
         session = self._session
         running = tr("Running on: {device}", device=session.device or tr("not known yet"))
-        self.device.setText(running if session.settings.python else tr("Landlore needs a Python."))
+        self.device.setText(running if session.settings.python else tr("No engine yet"))
         self.share.setEnabled(session.can_run)
         for widget in (self.models, self.new, self.open):
             widget.setEnabled(session.task is None)

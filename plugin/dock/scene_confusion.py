@@ -23,7 +23,7 @@ from ..bundled.landlore import tables
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import ExamplesRequest
 from ..bundled.landlore.results import Overall
-from ..engine.task import Job
+from ..engine.job import Job
 from ..session import Session
 from .confusion import ConfusionView, shade
 from .widgets import TableView, note, show_dialog, tooltip
@@ -132,6 +132,7 @@ class SceneConfusion(QWidget):
             column.addWidget(widget)
         self.heat.picked.connect(self._show_pictures)
         self.commonest.cellClicked.connect(self._show_mistake)
+        self.commonest.cellActivated.connect(self._show_mistake)
         self.commonest.verticalHeader().sectionClicked.connect(self._show_mistake)
         self.enlarge.clicked.connect(self._enlarge)
 
@@ -157,6 +158,7 @@ class SceneConfusion(QWidget):
         dialog.setWindowTitle(tr("Confusion matrix, in percent of each row"))
         table.show_matrix(_names(self.heat.overall), self.heat.overall["confusion"], tr("scenes"))
         table.cellClicked.connect(self._show_pictures)
+        table.cellActivated.connect(self._show_pictures)
         QVBoxLayout(dialog).addWidget(table)
         dialog.resize(self.screen().availableSize() * 0.85)
         show_dialog(dialog)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit
 
 from ..bundled.landlore import tables
 from ..bundled.landlore.language import tr
-from ..bundled.landlore.requests import PRESETS, Setting, settings_in
+from ..bundled.landlore.requests import PRESETS, typed_settings
 from ..bundled.landlore.results import StrategyInfo
 from ..session import Session
 from .widgets import folder_picker, note, show_rows, shrinkable, tooltip
@@ -32,12 +31,6 @@ def settings_box() -> QLineEdit:
     box = QLineEdit()
     box.setPlaceholderText(tr("Such as epochs=20 rate=0.001"))
     return box
-
-
-def typed_settings(box: QLineEdit) -> dict[str, Setting]:
-    """Pairs are parted by spaces, commas or semicolons; a comma in a number is not one of those."""
-    pairs = re.split(r"[\s;]+|,(?!\d)", re.sub(r"\s*=\s*", "=", box.text()))
-    return settings_in([pair for pair in pairs if pair])
 
 
 class StrategyPicker:
@@ -67,6 +60,12 @@ class StrategyPicker:
         report, chosen = self._session.report, self._chosen()
         return report["trains"] if report else bool(chosen and chosen["trains"])
 
+    @property
+    def previews(self) -> bool:
+        """Until the engine has listed the strategies, the default is meant."""
+        report, chosen = self._session.report, self._chosen()
+        return report["can_preview"] if report else chosen is None or chosen["previews"]
+
     def offer(self, task: str) -> None:
         report = self._session.report
         names = (
@@ -82,7 +81,7 @@ class StrategyPicker:
     def options(self) -> dict[str, Any]:
         options: dict[str, Any] = {"strategy": self.strategy.currentText() or None}
         if self.trains:
-            options["set"] = typed_settings(self.changes)
+            options["set"] = typed_settings(self.changes.text())
             if self._session.report is None:
                 options["preset"] = self.preset.currentData()
             if self._offers_replay():

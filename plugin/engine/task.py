@@ -13,7 +13,8 @@ from ..bundled.landlore.errors import Cancelled
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import Event
 from .job import Job
-from .process import Engine, EngineError, log
+from .journal import log
+from .process import Engine, EngineError
 
 
 class EngineTask(QgsTask):

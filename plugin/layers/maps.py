@@ -1,4 +1,4 @@
-"""Where results go, and maps as styled layers."""
+"""Where results go, and results as styled layers."""
 
 from __future__ import annotations
 
@@ -14,12 +14,21 @@ from qgis.core import (
     QgsRasterLayer,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QUrl
 
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
-from ..bundled.landlore.results import PredictResult
+from ..bundled.landlore.results import Explanation, PredictResult
 from ..settings import unused_path
-from .styles import style_confidence, style_holdout, style_map, style_polygons
+from .styles import (
+    HEAT,
+    style_confidence,
+    style_grid,
+    style_holdout,
+    style_map,
+    style_polygons,
+    style_ramp,
+)
 
 RESULT_PROPERTY = "landlore/result"
 MAX_STEM = 50
@@ -70,6 +79,26 @@ def add_map_layers(result: PredictResult, raster_name: str) -> None:
         confidence = QgsRasterLayer(file["confidence"], name, "gdal")
         add_on_top(confidence)
         style_confidence(confidence)
+
+
+def add_grid_layer(result: PredictResult, raster_name: str) -> None:
+    title = tr("{raster} scenes", raster=raster_name)
+    layer = QgsVectorLayer(result["files"][0]["file"], title, "ogr")
+    add_on_top(layer)
+    style_grid(layer, result["legends"])
+
+
+def add_table_layer(result: PredictResult, folder_name: str) -> None:
+    address = QUrl.fromLocalFile(str(Path(result["files"][0]["file"]).resolve()))
+    source = bytes(address.toEncoded()).decode() + "?type=csv&geomType=none&encoding=UTF-8"
+    add_on_top(QgsVectorLayer(source, tr("{folder} labels", folder=folder_name), "delimitedtext"))
+
+
+def add_heat_layer(result: Explanation) -> None:
+    title = tr("Why {label} ({domain})", label=result["label"], domain=result["domain"])
+    layer = QgsRasterLayer(result["files"][0], title, "gdal")
+    add_on_top(layer)
+    style_ramp(layer, HEAT)
 
 
 def add_holdout_layer(path: str, domain: str) -> QgsVectorLayer:

@@ -28,6 +28,12 @@ CONFIDENCE = (
     (75, QColor(30, 0, 50, 110)),
     (95, QColor(30, 0, 50, 0)),
 )
+# From clear to hot, so that what does not matter leaves the imagery visible.
+HEAT = (
+    (0, QColor(60, 10, 110, 0)),
+    (0.5, QColor(190, 55, 85, 130)),
+    (1, QColor(255, 230, 60, 210)),
+)
 
 
 def _as_text(field: str) -> str:

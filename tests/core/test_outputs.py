@@ -55,7 +55,9 @@ def test_confidence_is_the_measured_share_that_was_right(trained):
     tally = new_tally(manifest)
     tally.add(truth, (truth + (rng.random(200_000) > 0.4 + margins / 2)) % 4, 0, margins)
     chances = chances_of(manifest, scored_by(manifest, tally)[0])
-    assert chances[bins_of(np.array([0.1, 0.5, 0.9]))] == pytest.approx([0.45, 0.65, 0.85], abs=0.03)
+    assert chances[bins_of(np.array([0.1, 0.5, 0.9]))] == pytest.approx(
+        [0.45, 0.65, 0.85], abs=0.03
+    )
     with pytest.raises(InputError, match="no held-out labels to measure confidence"):
         chances_of(manifest, scored_by(manifest, new_tally(manifest))[0])
 
@@ -183,7 +185,9 @@ def test_suggestions_find_a_cover_that_nobody_labelled(tmp_path):
 def test_a_model_suggests_places_inside_bounds_without_labels(trained, aerial):
     bounds = (700_020, 3_959_900, 700_120, 3_959_980)
     places = trained.suggest(aerial.image, bounds=bounds, count=3)["places"]
-    assert [shapely.box(*bounds).contains(shapely.box(*p["bounds"]).centroid) for p in places] == [True] * 3
+    assert [shapely.box(*bounds).contains(shapely.box(*p["bounds"]).centroid) for p in places] == [
+        True
+    ] * 3
 
 
 @pytest.mark.parametrize("sight", [np.eye(3), *BLINDNESS])

@@ -96,4 +96,4 @@ def test_a_python_that_cannot_run_the_engine_is_named(analyst, model, tmp_path):
         assert cause in error
         assert "settings" in error
     analyst.session.configure(EngineSettings())
-    assert "needs a Python" in analyst.dock.model_bar.device.text()
+    assert "No engine yet" in analyst.dock.model_bar.device.text()
