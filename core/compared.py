@@ -18,9 +18,6 @@ def legend() -> str:
     )
 
 
-LEGEND = legend()  # for the terminal, which is not translated
-
-
 def spread(value: Spread) -> str:
     deviation = "" if value["deviation"] is None else f" ± {percent(value['deviation'])}"
     return percent(value["mean"]) + deviation

@@ -72,7 +72,7 @@ class Terminal:
         elif self._verb == "compare":
             for order in result["orders"]:
                 self._table(compared.main_table(result["task"], order))
-            self._line(f"{compared.conditions(result)} {compared.LEGEND}\n{result['files'][0]}")
+            self._line(f"{compared.conditions(result)} {compared.legend()}\n{result['files'][0]}")
         elif self._verb == "strategies":
             self._show_strategies(result)
         elif "files" in result:

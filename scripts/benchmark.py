@@ -11,6 +11,8 @@ import environment
 
 
 def main() -> int:
+    from benchmarks.advice import confidence, suggestions
+    from benchmarks.desktop import desktop
     from benchmarks.geo import geo
     from benchmarks.growth import dabs, growth
     from benchmarks.landcover import masks
@@ -18,7 +20,8 @@ def main() -> int:
     from benchmarks.scenes import scenes
 
     # Those that measure memory or a cold start come first.
-    parts = {part.__name__: part for part in (masks, large, scenes, dabs, geo, growth)}
+    timed = (masks, large, scenes, desktop)
+    parts = {part.__name__: part for part in (*timed, dabs, geo, growth, confidence, suggestions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=environment.ROOT.parent / "shared" / "data")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -90,6 +90,7 @@ def zoom_to(layers: list[QgsRasterLayer]) -> None:
 
 def drive(job: Iterator[Wait]) -> None:
     sys.displayhook = lambda _: None  # or QGIS prints the values of its own Python calls
+    sys.excepthook = lambda *fault: _errors.append("".join(traceback.format_exception(*fault)))
     _advance(job, pause(500))
 
 
@@ -105,5 +106,7 @@ def _advance(steps: Iterator[Wait], ready: Wait) -> None:
     if waiting is not None:
         QTimer.singleShot(POLL_MS, lambda: _advance(steps, waiting))
     elif not PLAN.get("stay"):
+        for layer in qgis.utils.iface.editableLayers():
+            layer.rollBack()
         QgsProject.instance().clear()  # or QGIS asks about changes and temporary files
         qgis.utils.iface.actionExit().trigger()

@@ -9,6 +9,7 @@ from qgis.core import QgsFeatureRequest, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QPoint, Qt, QUrl, pyqtSlot
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication
 
 from driving import FOLDER, PLAN, Wait, drive, imagery, new_project, open_dock, pause, say, zoom_to
 
@@ -80,6 +81,7 @@ def job() -> Iterator[Wait]:
     iface.messageBar().clearWidgets()
     zoom_to(layers)
     yield from screen("imagery")
+    QApplication.setActiveWindow(iface.mainWindow())  # there may be no window manager
     form.drawing.start.click()
     form.preview.box.click()
     yield pause(500)

@@ -7,7 +7,7 @@ from qgis.gui import (
     QgsMessageBar,
 )
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QAction, QDialog, QMainWindow
+from qgis.PyQt.QtWidgets import QAction, QDialog, QMainWindow, QMessageBox
 
 JOB_MS = 120_000
 
@@ -102,6 +102,13 @@ class Analyst:
         (shown,) = (d for d in self.dock.findChildren(QDialog) if d.isVisible())
         return shown
 
+    def agree(self):
+        """Wait for a question, and give its text."""
+        self.finish()
+        box = self.dialog()
+        self.click(box.button(QMessageBox.StandardButton.Ok))
+        return box.text()
+
     def look_at(self, layer, extent=None, crs=None):
         canvas = self.desktop.canvas
         canvas.setDestinationCrs(crs or layer.crs())
@@ -109,10 +116,12 @@ class Analyst:
             canvas.mapSettings().layerExtentToOutputExtent(layer, extent or layer.extent())
         )
 
-    def segment(self):
+    def segment(self, agree=False):
         """Click the button, and give the layer that it adds."""
         self.dock.tabs.setCurrentIndex(1)
         self.click(self.dock.map.start)
+        if agree:
+            self.agree()
         self.finish()
         return QgsProject.instance().layerTreeRoot().findLayers()[0].layer()
 

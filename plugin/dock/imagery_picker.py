@@ -40,8 +40,7 @@ def hide_unusable_rasters(combo: QgsMapLayerComboBox, exports_too: bool = False)
     layers = QgsProject.instance().mapLayers().values()
     rasters = (layer for layer in layers if isinstance(layer, QgsRasterLayer))
     hidden = [la for la in rasters if is_map(la) or (exports_too and needs_export(la))]
-    if hidden != combo.exceptedLayerList():
-        combo.setExceptedLayerList(hidden)
+    combo.setExceptedLayerList(hidden)
 
 
 class ImageryPicker(QWidget):

@@ -33,10 +33,12 @@ class LessonPicker(QObject):
             Qgis.LayerFilters(Qgis.LayerFilter.HasGeometry | Qgis.LayerFilter.RasterLayer)
         )
         self.labels.setAllowEmptyLayer(True)
-        self.field = shrinkable(QgsFieldComboBox())
+        self.field, self._field_name = shrinkable(QgsFieldComboBox()), ""
 
         self.labels.layerChanged.connect(self._follow_labels)
         self.field.fieldChanged.connect(self.changed)
+        self.field.model().modelAboutToBeReset.connect(self._note_field)
+        self.field.model().modelReset.connect(self._restore_field)
         self.imagery.changed.connect(self.changed)
         QgsProject.instance().layersAdded.connect(self._follow_project)
         self._follow_project()
@@ -84,6 +86,13 @@ class LessonPicker(QObject):
             "bounds": view.bounds if view else None,
         }
         return lambda handover: inputs(handover) | options
+
+    def _note_field(self) -> None:
+        self._field_name = self.field.currentField()
+
+    def _restore_field(self) -> None:
+        """Any change to a layer's fields would put the box back on the first."""
+        self.field.setField(self._field_name)
 
     def _follow_project(self) -> None:
         hide_unusable_rasters(self.labels, exports_too=True)

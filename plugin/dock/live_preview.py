@@ -93,7 +93,7 @@ class LivePreview(QWidget):
             self._timer.start(0)
 
     def _give_way(self) -> None:
-        if self._task is not None:
+        if self._task is not None and self._session.runs(self._task):
             self._outdated = self.box.isChecked()
             self._task.cancel()
 

@@ -22,13 +22,14 @@ def clear_blanks(path: Path) -> bool:
         4, height, width
     )
     colours = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
-    squares = colours.reshape(height // SQUARE, SQUARE, width // SQUARE, SQUARE)
+    # Drawn out past the edges, so that a blank of which this block has only a strip is found.
+    squares = np.pad(colours, SQUARE, mode="edge").reshape(height // SQUARE + 2, SQUARE, -1, SQUARE)
     flat = np.where(squares.min((1, 3)) == squares.max((1, 3)), squares[:, 0, :, 0], -1)
     shown = alpha > 127
     for colour, count in zip(*np.unique(flat[flat >= 0], return_counts=True)):
         if colour in BLACK_AND_WHITE or count >= TILE_SQUARES:
             # A blank's edge runs through the squares around those that it fills.
-            around = np.lib.stride_tricks.sliding_window_view(np.pad(flat == colour, 1), (3, 3))
+            around = np.lib.stride_tricks.sliding_window_view(flat == colour, (3, 3))
             near = around.any((2, 3)).repeat(SQUARE, 0).repeat(SQUARE, 1)
             shown &= ~(near & (colours == colour))
     dataset.GetRasterBand(4).WriteRaster(0, 0, width, height, (shown * np.uint8(255)).tobytes())

@@ -31,16 +31,17 @@ from .blanks import clear_blanks
 from .handover import Export, Handover
 from .rasters import FILE_PROVIDER, made, wkt_of
 
-BLOCK = 512  # pixels a side, on a lattice through the CRS's origin, as that of web tiles is
+BLOCK = 512  # pixels a side, from the layer's top left corner, as its own pixels or tiles lie
 MARGIN = 64  # of context around each area
 MAX_BLOCKS = 4000
 # Both the tiles that learn and the windows that map repeat after this many blocks.
 STEADY_BLOCKS = 7
 NEAR_NATIVE = 1.2  # a pixel size within this factor of the source's own becomes that
+COMPRESSED = ["COMPRESS=DEFLATE", "ZLEVEL=1"]
 PROPRIETARY = (".ecw", ".sid")  # only QGIS's GDAL has their drivers
 PICTURE_TYPES = (Qgis.DataType.ARGB32, Qgis.DataType.ARGB32_Premultiplied)
 
-Block = tuple[int, int]  # its column and its row, counted northwards
+Block = tuple[int, int]  # its column and its row
 
 
 def needs_export(layer: QgsRasterLayer) -> bool:
@@ -93,7 +94,7 @@ class ExportedInput:
         used = size * self._metres_a_unit(centre)
         handover.exports.append(Export(self.name, pixels, pixels * self._bands * self._depth, used))
         path = handover.new_file("export.vrt", self.name)
-        bounds = _bounds(blocks, size, STEADY_BLOCKS if kept else 1)
+        bounds = self._bounds(blocks, size, STEADY_BLOCKS if kept else 1)
         if handover.dry:
             self._write_empty(path, bounds, size)
             return path
@@ -144,12 +145,12 @@ class ExportedInput:
         blocks: set[Block] = set()
         for box in boxes:
             box = box.buffered(MARGIN * size).intersect(self._extent)
+            west, north = self._extent.xMinimum(), self._extent.yMaximum()
+            across = box.xMinimum() - west, box.xMaximum() - west
+            down = north - box.yMaximum(), north - box.yMinimum()
             columns, rows = (
-                range(math.floor(low / size / BLOCK), math.ceil(high / size / BLOCK))
-                for low, high in (
-                    (box.xMinimum(), box.xMaximum()),
-                    (box.yMinimum(), box.yMaximum()),
-                )
+                range(math.floor(low / size / BLOCK), math.ceil(high / size / BLOCK - 1e-6))
+                for low, high in (across, down)
             )
             if len(columns) * len(rows) <= MAX_BLOCKS:
                 blocks.update((column, row) for column in columns for row in rows)
@@ -164,13 +165,24 @@ class ExportedInput:
                 )
         return sorted(blocks)
 
+    def _bounds(self, blocks: Sequence[Block], size: float, multiple: int = 1) -> list[float]:
+        columns, rows = ([index // multiple for index in axis] for axis in zip(*blocks))
+        edges = min(columns), min(rows), max(columns) + 1, max(rows) + 1
+        left, top, right, bottom = (edge * multiple * BLOCK for edge in edges)
+        if not self._picture:  # without an alpha band, what lies beyond the layer would be zeros
+            right = min(right, max(left + 1, round(self._extent.width() / size)))
+            bottom = min(bottom, max(top + 1, round(self._extent.height() / size)))
+        west, north = self._extent.xMinimum(), self._extent.yMaximum()
+        return [west + left * size, north - bottom * size, west + right * size, north - top * size]
+
     def _fetch(self, block: Block, size: float, file: Path) -> bool:
         """Whether the block has any data; only then is there a file."""
         pipe, feedback = QgsRasterPipe(), QgsRasterBlockFeedback()
         pipe.set(self._provider.clone())
-        fresh, box = file.with_name("fresh.tif"), QgsRectangle(*_bounds([block], size))
+        fresh, box = file.with_name("fresh.tif"), QgsRectangle(*self._bounds([block], size))
         writer = QgsRasterFileWriter(str(fresh))
-        failed = writer.writeRaster(pipe, BLOCK, BLOCK, box, self.crs, self._context, feedback)
+        shape = round(box.width() / size), round(box.height() / size)
+        failed = writer.writeRaster(pipe, *shape, box, self.crs, self._context, feedback)
         if failed != Qgis.RasterFileWriterResult.Success:
             # QGIS's own message would hold the layer's address, and perhaps a key.
             raise InputError(
@@ -182,9 +194,7 @@ class ExportedInput:
             )
         if self._picture and not clear_blanks(fresh):
             return False
-        made(
-            gdal.Translate(str(file), str(fresh), creationOptions=["COMPRESS=DEFLATE", "ZLEVEL=1"])
-        )
+        made(gdal.Translate(str(file), str(fresh), creationOptions=COMPRESSED))
         return True
 
     def _write_empty(self, path: str, bounds: Sequence[float], size: float) -> None:
@@ -197,9 +207,3 @@ class ExportedInput:
         if self._picture:
             dataset.GetRasterBand(4).SetColorInterpretation(gdal.GCI_AlphaBand)
         made(dataset)
-
-
-def _bounds(blocks: Sequence[Block], size: float, multiple: int = 1) -> list[float]:
-    columns, rows = ([index // multiple for index in axis] for axis in zip(*blocks))
-    edges = min(columns), min(rows), max(columns) + 1, max(rows) + 1
-    return [edge * multiple * BLOCK * size for edge in edges]

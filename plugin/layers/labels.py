@@ -26,7 +26,6 @@ from ..bundled.landlore.language import tr
 from .handover import Handover
 from .rasters import check_readable
 
-KEY_COLUMN = "landlore_fid"  # so that the class field may be called "fid"
 FEATURES_TO_GLANCE_AT = 2000
 CLASS_WORDS = ("class", "label", "cover", "lulc", "type")
 
@@ -107,7 +106,7 @@ def geopackage_writer(
     """With one field of text. The file is closed when the writer is dropped."""
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName = "GPKG"
-    options.layerOptions = ["SPATIAL_INDEX=NO", f"FID={KEY_COLUMN}"]
+    options.layerOptions = ["SPATIAL_INDEX=NO", "FID=id" if field.lower() == "fid" else "FID=fid"]
     writer = QgsVectorFileWriter.create(path, _text_field(field), kind, crs, context, options)
     if writer.hasError():
         raise InputError(

@@ -110,20 +110,22 @@ class Algorithm(QgsProcessingAlgorithm):
         return True
 
     def processAlgorithm(
-        self, _values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+        self, _values: Values, _context: object, feedback: QgsProcessingFeedback
     ) -> Values:
         from ..engine.process import EngineError
 
         try:
-            outputs = self.work(feedback)
+            return self.work(feedback)
         except Cancelled:
             return {}
         except (EngineError, InputError) as error:
             raise QgsProcessingException(str(error)) from error
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: object) -> Values:
         for path, style in self.styles.items():
             if context.willLoadLayerOnCompletion(path):
                 context.layerToLoadOnCompletionDetails(path).setPostProcessor(Styler(style))
-        return outputs
+        return {}  # the outputs stay as they are
 
     def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> list[Any]:
         from ..engine.notices import export_notices
