@@ -42,9 +42,7 @@ class Pulse:
 
 
 def start_up_ms() -> float:
-    profiler = QgsApplication.profiler()
-    (path,) = (p for p in profiler.childGroups("Load plugins", "startup") if "Landlore" in p)
-    return 1000 * profiler.profileTime(f"Load plugins/{path}", "startup")
+    return 1000 * QgsApplication.profiler().profileTime("Load plugins/landlore_qgis", "startup")
 
 
 def job() -> Iterator[Wait]:

@@ -38,7 +38,7 @@ def test_the_engine_imports_no_qt():
 
 
 def test_the_plugin_needs_only_what_qgis_ships(tmp_path):
-    assert set(imports("plugin")) - sys.stdlib_module_names == {"qgis", "osgeo"}
+    assert set(imports("plugin")) - sys.stdlib_module_names == {"qgis", "osgeo", "numpy"}
     stage(tmp_path)
     code = "import sys, landlore_qgis.plugin, landlore_qgis.dock.dock; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
