@@ -14,6 +14,12 @@ TILE_SQUARES = 49  # any other colour must fill as many as a tile of 256 holds w
 BLACK_AND_WHITE = (0, 0xFFFFFF)
 
 
+def has_gaps(path: Path) -> bool:
+    """Whether an RGBA file has transparent pixels, as a tile that failed to load leaves."""
+    dataset = made(gdal.Open(str(path)))
+    return b"\0" in dataset.GetRasterBand(4).ReadRaster()
+
+
 def clear_blanks(path: Path) -> bool:
     """Make the blanks of an RGBA file transparent, and tell whether anything is left."""
     dataset = made(gdal.Open(str(path), gdal.GA_Update))

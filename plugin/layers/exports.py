@@ -27,7 +27,7 @@ from qgis.core import (
 from ..bundled.landlore.errors import Cancelled, InputError
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.tables import megapixels
-from .blanks import clear_blanks
+from .blanks import clear_blanks, has_gaps
 from .handover import Export, Handover
 from .rasters import FILE_PROVIDER, made, wkt_of
 
@@ -107,8 +107,8 @@ class ExportedInput:
                 raise Cancelled
             handover.tell(tr("Exporting '{layer}'", layer=self.name), done / len(blocks))
             file = folder / "{} {}.tif".format(*block)
-            if file.exists() or self._fetch(block, size, file):
-                files.append(str(file))
+            if fetched := (file if file.exists() else self._fetch(block, size, file)):
+                files.append(str(fetched))
         if not files:
             raise InputError(
                 tr(
@@ -175,8 +175,8 @@ class ExportedInput:
         west, north = self._extent.xMinimum(), self._extent.yMaximum()
         return [west + left * size, north - bottom * size, west + right * size, north - top * size]
 
-    def _fetch(self, block: Block, size: float, file: Path) -> bool:
-        """Whether the block has any data; only then is there a file."""
+    def _fetch(self, block: Block, size: float, file: Path) -> Path | None:
+        """The block's file, if it has data. One with tiles missing is named to be fetched again."""
         pipe, feedback = QgsRasterPipe(), QgsRasterBlockFeedback()
         pipe.set(self._provider.clone())
         fresh, box = file.with_name("fresh.tif"), QgsRectangle(*self._bounds([block], size))
@@ -192,10 +192,12 @@ class ExportedInput:
                     layer=self.name,
                 )
             )
+        if self._picture and has_gaps(fresh):
+            file = file.with_stem(f"{file.stem} with gaps")
         if self._picture and not clear_blanks(fresh):
-            return False
+            return None
         made(gdal.Translate(str(file), str(fresh), creationOptions=COMPRESSED))
-        return True
+        return file
 
     def _write_empty(self, path: str, bounds: Sequence[float], size: float) -> None:
         west, south, east, north = bounds

@@ -107,6 +107,8 @@ class Algorithm(QgsProcessingAlgorithm):
             self.take(values, context)
         except InputError as error:
             raise QgsProcessingException(str(error)) from error
+        # QGIS forgets what was noted here when it takes over the background run's context.
+        self._to_load = context.layersToLoadOnCompletion()
         return True
 
     def processAlgorithm(
@@ -122,9 +124,10 @@ class Algorithm(QgsProcessingAlgorithm):
             raise QgsProcessingException(str(error)) from error
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, _feedback: object) -> Values:
-        for path, style in self.styles.items():
-            if context.willLoadLayerOnCompletion(path):
-                context.layerToLoadOnCompletionDetails(path).setPostProcessor(Styler(style))
+        for path, details in self._to_load.items():
+            if path in self.styles:
+                details.setPostProcessor(Styler(self.styles[path]))
+                context.addLayerToLoadOnCompletion(path, details)
         return {}  # the outputs stay as they are
 
     def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> list[Any]:

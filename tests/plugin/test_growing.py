@@ -164,7 +164,7 @@ def test_scene_labels_from_folders_and_from_a_raster(analyst, radar, tmp_path):
         "<b>water</b> (&lt;radar>)"
     )
 
-    tab.area.setCurrentIndex(2)
+    tab.area.setCurrentText("A folder of images")
     tab.images.setFilePath(str(land))
     assert analyst.segment().featureCount() == 10
     with (tmp_path / "coast maps" / "land labels.csv").open() as file:

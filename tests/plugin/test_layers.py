@@ -126,4 +126,4 @@ def test_a_raster_out_of_view_is_not_mapped(analyst, model, aerial, radar):
     analyst.look_at(analyst.raster(radar.image))
     analyst.dock.map.raster.combo.setLayer(analyst.raster(aerial.image))
     analyst.click(analyst.dock.map.start)
-    assert analyst.errors() == ["'aerial' is out of view. Zoom to it, and try again."]
+    assert analyst.errors() == ["'aerial' is out of view. Zoom to it."]
