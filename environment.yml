@@ -10,6 +10,7 @@ dependencies:
   - libopenblas # the qgis program links to it without depending on it
   # the engine
   - affine>=3
+  - distributed
   - filelock
   - geopandas
   - huggingface_hub>=1.2
@@ -41,3 +42,5 @@ dependencies:
   - pip:
       - bandit==1.9.4 # the plugin repository runs 1.9
       - detect-secrets==1.5.0
+      - onnx==1.24.0
+      - onnxruntime==1.32.0 # as users get it; conda-forge's build is another

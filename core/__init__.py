@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, LandloreWarning
 
 if TYPE_CHECKING:
-    from .model import Model, compare, list_strategies
+    from .model import Model, compare, describe, list_strategies
 
-__all__ = ["InputError", "LandloreWarning", "Model", "compare", "list_strategies"]
+__all__ = ["InputError", "LandloreWarning", "Model", "compare", "describe", "list_strategies"]
 __version__ = "0.1.0"
 
 

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import colorsys
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 
-from .names import kind_of_cover, name_key
+from .names import BACKGROUND, kind_of_cover, name_key
 
 # The colours that names of each kind of cover take in turn. The first ones stay apart under
 # all three kinds of colour blindness.
@@ -48,6 +49,10 @@ def assign_colours(known: dict[str, str], names: Iterable[str]) -> dict[str, str
 
 
 def _candidates(key: str) -> Iterator[str]:
+    if re.fullmatch("#[0-9a-f]{6}", key):  # a class of a colour mask
+        yield key
+    if key == BACKGROUND:
+        yield "#d9d9d9"
     yield from CUSTOMARY.get(kind_of_cover(key) or "", ())
     yield from DISTINCT
     for turn in itertools.count():

@@ -67,6 +67,11 @@ class Terminal:
             self._line(tables.expected_mapping(result))
         elif self._verb == "suggest":
             self._table(tables.place_table(result["places"]))
+        elif self._verb == "describe":
+            self._table(tables.image_table(result["images"]))
+        elif self._verb == "review":
+            self._table(tables.review_table(result["review"]))
+            self._line("\n".join(result["files"]) or f"{len(result['review'])} disagree.")
         elif self._verb == "explain":
             self._line(f"{result['files'][0]}: '{result['label']}' of {result['domain']}.")
         elif self._verb == "compare":
@@ -84,15 +89,23 @@ class Terminal:
                 + (f", learnt on {result['device']}." if result["device"] else ".")
             )
             self._show_scores(domain, result["task"])
-            self._line(tables.verdict(result))
+            if result["review"]:
+                self._table(tables.review_table(result["review"]))
+            self._line(f"{tables.working_resolution(domain)} {tables.verdict(result)}".strip())
         else:
             self._table(tables.domain_table(result))
 
     def _show_maps(self, result: Any) -> None:
         for mapped in result["files"]:
             self._line(f"{mapped['file']} ({mapped['domain'] or 'several domains'})")
-            for companion in sorted(mapped.keys() & {"confidence", "polygons"}):
+            for companion in sorted(mapped.keys() & {"confidence", "polygons", "scores"}):
                 self._line(mapped[companion])
+        if self._verb == "predict":
+            if "areas" in result["files"][0] and not result["files"][1:]:
+                self._table(tables.area_table(result["files"][0]))
+            for caveat in {own["accuracy"] for own in result["files"] if "accuracy" in own}:
+                count = sum(own.get("accuracy") == caveat for own in result["files"])
+                self._line(f"{count} of the maps: " * bool(result["files"][1:]) + caveat)
         for domain, legend in result["legends"].items():
             classes = ", ".join(f"{entry['code']} {entry['name']}" for entry in legend)
             self._line(f"Classes of {domain}: {classes}.")

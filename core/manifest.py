@@ -1,24 +1,26 @@
 """The contents of a model's `manifest.json`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
 from .colours import assign_colours
 from .errors import InputError
-from .names import name_key
+from .names import BACKGROUND, name_key
 from .requests import Setting
 
 FORMAT_VERSION = 1
 OTHER = "other"  # the column for whatever is no class of the domain
 KEPT_IMAGES = "kept"  # begins the names of the parts of the state that hold training imagery
+SUMS = "sums"  # and of those that only further learning needs
 
 # A SHA-256, which is also the name of a tensor file in the model.
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-f]{6}$")]
 Matrix = list[list[int]]
+OneOrMore = str | list[str]
 
 
 class Record(BaseModel):
@@ -39,6 +41,7 @@ class Bands(Record):
     mean: list[float]
     deviation: list[float]  # 0 for a constant band
     magnitude: float  # the size of a bright value, to notice imagery in other units
+    dark: list[float]  # a dark value of each band but the extra layers, to notice an offset
     view: list[int]  # the three bands that the backbone sees, from 0
     view_low: list[float]
     view_high: list[float]
@@ -54,22 +57,49 @@ class Class(Record):
         """The class's pixel value in maps."""
         return self.values[0]
 
+    @property
+    def is_background(self) -> bool:
+        return BACKGROUND in map(name_key, [self.name, *self.former])
+
+
+def target_among(classes: Sequence[Class]) -> int | None:
+    """The index of the one class that stands against a background, if that is all there is."""
+    others = [index for index, known in enumerate(classes) if not known.is_background]
+    return others[0] if len(others) == 1 < len(classes) else None
+
 
 class Sources(Record):
-    """The files and options that a contribution was read with, for retraining it."""
+    """The files and options that a contribution was read with, under `add`'s names for them."""
 
-    image: list[str]
-    labels: str | None
-    field: str | None
-    layer: str | None
-    classes: str | dict[str, str] | None
-    stack: bool
-    holdout: float
-    test_image: list[str] | None
-    test_labels: str | None
+    image: OneOrMore
+    labels: str | None = None
+    field: str | None = None
+    layer: str | None = None
+    within: str | None = None
+    target: str | None = None
+    classes: str | dict[str, str] | None = None
+    stack: bool = False
+    bands: list[int | str] | None = None
+    extra: OneOrMore | None = None
+    mask: OneOrMore | None = None
+    mask_band: int | None = None
+    mask_values: list[int | str] | str | None = None
+    scale: float | list[float | None] | None = None
+    offset: float | list[float | None] | None = None
+    holdout: float | None = None
+    test_image: OneOrMore | None = None
+    test_labels: str | None = None
+    validation_image: OneOrMore | None = None
+    validation_labels: str | None = None
     rgb: list[int] | None = None
     max_tiles: int | None = None
-    unlabelled: list[str] | None = None
+    unlabelled: OneOrMore | None = None
+
+
+PATH_OPTIONS = (
+    *("image", "labels", "within", "classes", "extra", "mask", "unlabelled"),
+    *("test_image", "test_labels", "validation_image", "validation_labels"),
+)
 
 
 class Contribution(Record):
@@ -88,13 +118,15 @@ class Contribution(Record):
     chips: Digest | None = None
     chip_features: Digest | None = None  # spares the backbone when the chips are scored again
     held_ground: list[Digest] = []
+    trained_ground: Digest | None = None  # so that other imagery of it is never scored on
+    scored_on: list[str] = []  # the imagery under its held-out labels, as `glance.mark` has it
     taught: Digest | None = None  # its labels, so that they count once
     signatures: Digest | None = None  # what its imagery looks like, to choose a domain
     sites: Digest | None = None  # where its kept images lie
 
     def files(self) -> set[str]:
         named = (self.chips, self.chip_features, self.taught, self.signatures, self.sites)
-        return {digest for digest in (*named, *self.held_ground) if digest}
+        return {digest for digest in (*named, *self.held_ground, self.trained_ground) if digest}
 
 
 class Domain(Record):
@@ -102,11 +134,21 @@ class Domain(Record):
     name: str
     bands: Bands
     lens: Bands  # one scaling for all domains with like bands, so that their imagery compares
-    resolution: float | None  # metres a pixel
+    resolution: float | None  # metres a pixel, at which it works
+    coarsening: float = 1  # that, over the pixel size of its first imagery
     chip: int | None = None  # the side of a scene, in pixels
     classes: list[Class]  # they are only ever appended, so that an index keeps its meaning
     contributions: list[Contribution] = []
     lenders: list[str] = []  # the ids of the domains that it borrowed from
+
+    @property
+    def target(self) -> int | None:
+        return target_among(self.classes)
+
+    @property
+    def native(self) -> float | None:
+        """The pixel size of its first imagery, in metres."""
+        return self.resolution and self.resolution / self.coarsening
 
     def trained(self) -> list[int]:
         counts = zip_longest(
@@ -191,6 +233,16 @@ class Manifest(Record):
     steps: list[Step] = []
     confusions: dict[Digest, Confusion] = {}  # by a hash of all that gave them
 
+    @model_validator(mode="after")
+    def _refers_to_what_it_has(self) -> Self:
+        if not self._used_scores() <= {None, *self.confusions}:
+            raise ValueError("a step's scores are missing")
+        for domain in self.domains:
+            coloured = all(self.meaning(own.name) in self.colours for own in domain.classes)
+            if not (coloured and domain.contributions and self.steps):
+                raise ValueError("a domain is incomplete")
+        return self
+
     def find(self, name: str) -> Domain | None:
         return next((d for d in self.domains if name_key(d.name) == name_key(name)), None)
 
@@ -232,7 +284,11 @@ class Manifest(Record):
         return files.union(*(part.files() for domain in domains for part in domain.contributions))
 
     def drop_unused_scores(self) -> None:
+        used = self._used_scores()
+        self.confusions = {key: value for key, value in self.confusions.items() if key in used}
+
+    def _used_scores(self) -> set[str | None]:
         used = {step.before for step in self.steps}
         for measured in (m for step in self.steps for m in step.scores.values()):
             used |= {measured.held, measured.automatic, measured.folded}
-        self.confusions = {key: value for key, value in self.confusions.items() if key in used}
+        return used

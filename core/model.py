@@ -13,12 +13,14 @@ from .results import (
     AddResult,
     Catalogue,
     Comparison,
+    Description,
     Estimate,
     EvaluateResult,
     Explanation,
     Forecast,
     PredictResult,
     Report,
+    Review,
     Suggestions,
     Written,
 )
@@ -119,6 +121,12 @@ class Model:
 
         return self._run(evaluate, request)
 
+    @_takes(requests.ReviewRequest)
+    def review(self, request: requests.ReviewRequest) -> Review:
+        from .jobs.review import review
+
+        return self._run(review, request)
+
     @_takes(requests.ReportRequest)
     def report(self, request: requests.ReportRequest) -> Report:
         return report(self._store, request)
@@ -177,6 +185,17 @@ def compare(
 
     with reading_session():
         return run_comparison(Path(plan), requests.CompareRequest(**options), Reporter(on_event))
+
+
+def describe(
+    image: requests.Paths, on_event: Listener = issue_warnings, **options: Any
+) -> Description:
+    """The images, bands and masks that these paths give. Options are the flags."""
+    from .data.datasets import reading_session
+    from .jobs.describe import describe
+
+    with reading_session():
+        return describe(requests.DescribeRequest(image, **options), Reporter(on_event))
 
 
 def list_strategies() -> Catalogue:

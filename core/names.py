@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 
+BACKGROUND = "background"  # the class of all that is not labelled in a fully checked area
+
 # By the beginnings of words.
 KINDS_OF_COVER = {
     "water": "water|hydro|river|lake|sea$|ocean",

@@ -80,6 +80,10 @@ class Reporter:
             yield item
         self._fraction = until
 
+    def pulse(self, stage: str) -> None:
+        """While it waits, so that the job can be cancelled."""
+        self.stage(stage, self._seconds_left(time.monotonic()))
+
     def each(self, items: Iterable[T], stage: str) -> Iterator[T]:
         """Yield the items while the bar stands still, but the job can be cancelled."""
         return self.track(items, 1, stage, self._fraction)

@@ -33,6 +33,15 @@ class ClassScore(TypedDict):
     intervals: Intervals
 
 
+class TargetScore(TypedDict):
+    """Of a domain with one class against a background, on the labels that were scored."""
+
+    name: str
+    mapped_area: float
+    true_area: float
+    in_metres: bool  # whether the areas are in m², rather than in pixels
+
+
 class Scores(TypedDict):
     score: float | None  # mIoU for segmentation, overall accuracy for scenes
     miou: float | None
@@ -40,6 +49,7 @@ class Scores(TypedDict):
     kappa: float | None
     intervals: Intervals
     classes: list[ClassScore]
+    target: TargetScore | None
     # A row for each true class and a column for each given one; for scenes, a last column
     # counts the classes of other domains.
     confusion: list[list[int]]
@@ -56,7 +66,8 @@ class ContributionReport(TypedDict):
 class DomainReport(Scores):
     name: str
     bands: int
-    resolution: float | None  # metres a pixel
+    resolution: float | None  # metres a pixel, at which it works
+    native_resolution: float | None  # that of its first imagery
     contributions: list[ContributionReport]
     borrowed_from: list[str]
     basis: str  # what the score rests on, for people
@@ -109,8 +120,26 @@ class Report(TypedDict):
     overall: Overall | None
 
 
+class Disagreement(TypedDict):
+    feature: int  # its id in the file
+    image: int  # its position among the images given, from 0
+    file: str
+    label: str
+    mapped: str
+    share: float  # of its pixels that are mapped so
+    bounds: list[float]  # in the image's CRS
+
+
+class Review(TypedDict):
+    domain: str
+    review: list[Disagreement]  # the clearest first
+    files: list[str]
+    device: str
+
+
 class AddResult(Report):
     domain: str
+    review: list[Disagreement]  # of labels on new imagery, with the domain as it was
     device: str | None
 
 
@@ -119,9 +148,21 @@ class _Doubts(TypedDict, total=False):
     unfamiliar: bool  # the imagery resembles no domain
 
 
+class ClassArea(TypedDict):
+    code: int
+    name: str
+    area: float
+
+
 class _Companions(TypedDict, total=False):
     confidence: str
     polygons: str
+    scores: str
+    areas: list[ClassArea]
+    areas_by_score: list[float]  # of each score from 0 to 100
+    masked_area: float
+    in_metres: bool  # whether the areas are in m², rather than in the image's own units
+    accuracy: str  # where it was not measured
 
 
 class MappedFile(_Doubts, _Companions):
@@ -149,6 +190,25 @@ class EvaluateResult(Scores):
     task: str
     domain: str
     device: str
+
+
+class DescribedImage(TypedDict):
+    path: str  # it names this image alone
+    name: str
+    bands: list[str | None]
+    files: list[str]
+    true_colour: list[int]  # among its bands, from 0
+    mask: str | None
+    scale: float
+    offset: float
+    crs: str | None
+    width: int
+    height: int
+    metres: float | None
+
+
+class Description(TypedDict):
+    images: list[DescribedImage]
 
 
 class Written(TypedDict):

@@ -6,7 +6,7 @@ from typing import Any
 
 from .errors import Cancelled, InputError
 from .progress import Listener, Reporter
-from .requests import CompareRequest, StrategiesRequest, WarmRequest
+from .requests import CompareRequest, DescribeRequest, StrategiesRequest, WarmRequest
 
 DONE, FAILED, BAD_INPUT, CANCELLED = 0, 1, 2, 130
 
@@ -36,10 +36,12 @@ def _run(verb: str, model: str, options: Mapping[str, Any], emit: Listener) -> M
         from .jobs.warm import warm
 
         return warm(WarmRequest(**options), Reporter(emit))
-    from .model import Model, compare, list_strategies
+    from .model import Model, compare, describe, list_strategies
 
     if verb == StrategiesRequest.verb:
         return list_strategies()
+    if verb == DescribeRequest.verb:
+        return describe(on_event=emit, **options)
     if verb == CompareRequest.verb:
         return compare(model, emit, **options)
     return getattr(Model(model, emit), verb)(**options)

@@ -7,7 +7,7 @@ import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,12 +21,14 @@ from numpy.typing import NDArray
 from .errors import InputError
 from .files import LOCK, PARTIAL_SUFFIX, locked, replacing, write_bytes
 from .manifest import FORMAT_VERSION, Manifest
+from .parallel import ordered_map
 
 Tensors = dict[str, NDArray[Any]]
 
 MANIFEST = "manifest.json"
 TENSORS = "tensors"
 MAX_FILE_BYTES = 512 * 2**20
+MAX_MANIFEST_BYTES = 128 * 2**20
 
 
 def contiguous(tensors: Tensors) -> Tensors:
@@ -52,7 +54,7 @@ class Store:
                 f"There is no model in '{self.folder}'. Check the path, or add a domain to "
                 "create one."
             )
-        text = self._read(MANIFEST)
+        text = self._read(MANIFEST, MAX_MANIFEST_BYTES)
         try:
             content = json.loads(text)
             newer = content["format_version"] > FORMAT_VERSION
@@ -60,7 +62,8 @@ class Store:
                 return Manifest.model_validate(content)
         except pydantic.ValidationError as error:
             where = ".".join(map(str, error.errors()[0]["loc"]))
-            raise self._damaged(f"{MANIFEST} is wrong at '{where}'") from error
+            cause = f"is wrong at '{where}'" if where else "lacks a part"
+            raise self._damaged(f"{MANIFEST} {cause}") from error
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise self._damaged(f"{MANIFEST} cannot be read") from error
         raise InputError(
@@ -80,6 +83,17 @@ class Store:
         self._pending[digest] = content
         return digest
 
+    def verify(self, manifest: Manifest) -> None:
+        """Tell of a damaged file before a step's work, and not at its end."""
+        parts = (part for domain in manifest.domains for part in domain.contributions)
+        digests = set(manifest.state.values()).union(*(part.files() for part in parts))
+        for _ in ordered_map(lambda digest: len(self._checked(digest)), digests):
+            pass
+
+    def holding(self, digests: Iterable[str]) -> "Store":
+        """One that has these files in memory, and so serves on another machine."""
+        return Store(self.folder, {digest: self._checked(digest) for digest in digests})
+
     def copy_files(self, source: "Store", manifest: Manifest) -> None:
         """Only digests name the copies, so an archive has no say in where they go."""
         for digest in manifest.files():
@@ -93,9 +107,14 @@ class Store:
 
     def commit(self, manifest: Manifest) -> None:
         manifest.drop_unused_scores()
+        if len(text := manifest.model_dump_json().encode()) > MAX_MANIFEST_BYTES:
+            raise InputError(
+                f"The record of '{self.folder}' would pass its limit of "
+                f"{MAX_MANIFEST_BYTES // 2**20} MB. Remove a domain, or start a new model."
+            )
         for digest in manifest.files() & self._pending.keys():
             write_bytes(self.folder / _tensor_file(digest), self._pending[digest])
-        write_bytes(self.folder / MANIFEST, manifest.model_dump_json().encode())
+        write_bytes(self.folder / MANIFEST, text)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -147,13 +166,16 @@ class Store:
             raise self._damaged(f"{_tensor_file(digest)} has changed since it was saved")
         return content
 
-    def _read(self, name: str) -> bytes:
+    def _read(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+        too_large = self._damaged(f"{name} is larger than the limit of {limit // 2**20} MB")
         try:
             if self.folder.is_dir():
+                if name == MANIFEST and (self.folder / name).stat().st_size > limit:
+                    raise too_large
                 return (self.folder / name).read_bytes()
             with zipfile.ZipFile(self.folder) as archive:
-                if archive.getinfo(name).file_size > MAX_FILE_BYTES:
-                    raise self._damaged(f"{name} is larger than {MAX_FILE_BYTES // 2**20} MB")
+                if archive.getinfo(name).file_size > limit:
+                    raise too_large
                 return archive.read(name)
         except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise self._damaged(f"{name} cannot be read") from error

@@ -6,14 +6,18 @@ Standard library only: the plugin imports this.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from .language import tr
 from .results import (
+    DescribedImage,
+    Disagreement,
     DomainReport,
     Estimate,
     Event,
     Forecast,
+    MappedFile,
     Overall,
     Place,
     Report,
@@ -32,6 +36,7 @@ CANNOT_EXTEND = tr(
     "taught. Add a new domain, or undo the step and add it with all its labels."
 )
 NOTICEABLE = 0.0005  # what rounds to 0.1 points
+AREA_UNITS = ((1e6, "km²"), (1e4, "ha"), (1, "m²"))
 
 
 class Table(NamedTuple):
@@ -70,6 +75,13 @@ def duration(seconds: float) -> str:
 
 def file_size(size: float) -> str:
     return f"{max(1, round(size / 1e6))} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+
+
+def area_text(area: float, in_metres: bool) -> str:
+    if not in_metres:
+        return f"{area:,.0f}"
+    size, unit = next(own for own in AREA_UNITS if area >= own[0] or own[0] == 1)
+    return f"{area / size:,.{2 if area < 100 * size else 0}f} {unit}"
 
 
 def megapixels(pixels: int) -> str:
@@ -116,7 +128,43 @@ def _kappa(value: float | None) -> str:
     return NOT_AVAILABLE if value is None else f"{value:.2f}"
 
 
+def target_headline(scores: Scores) -> str:
+    """Empty for a domain that is not of one target."""
+    target = scores["target"]
+    if target is None or not target["true_area"]:
+        return ""
+    own = next(score for score in scores["classes"] if score["name"] == target["name"])
+    return tr(
+        "{name}: precision {precision}, recall {recall}; mapped area {mapped} against a true "
+        "{true} ({gap}).",
+        name=target["name"],
+        precision=percent(own["precision"]),
+        recall=percent(own["recall"]),
+        mapped=area_text(target["mapped_area"], target["in_metres"]),
+        true=area_text(target["true_area"], target["in_metres"]),
+        gap=f"{target['mapped_area'] / target['true_area'] - 1:+.1%}",
+    )
+
+
+def working_resolution(domain: DomainReport) -> str:
+    """Empty without a CRS."""
+    metres, native = domain["resolution"], domain["native_resolution"]
+    if not (metres and native):
+        return ""
+    if abs(metres / native - 1) < 0.01:
+        return tr("It works at the imagery's own {metres} m a pixel.", metres=f"{metres:.3g}")
+    return tr(
+        "It works at {metres} m a pixel; the imagery has {own} m.",
+        metres=f"{metres:.3g}",
+        own=f"{native:.3g}",
+    )
+
+
 def summary(scores: Scores, task: str) -> str:
+    return f"{target_headline(scores)} {_overall(scores, task)}".strip()
+
+
+def _overall(scores: Scores, task: str) -> str:
     figures = {
         "metric": metric(task),
         "score": marked_score(scores) + interval(scores, "score"),
@@ -248,6 +296,43 @@ def place_table(places: Sequence[Place]) -> Table:
         for place in places
     ]
     return Table(tr("Where to label next"), [tr("Image"), "X", "Y", ""], rows)
+
+
+def area_table(file: MappedFile) -> Table:
+    entries = [(own["name"], own["area"]) for own in file["areas"]]
+    entries += [(tr("Masked"), file["masked_area"])] * bool(file["masked_area"])
+    total = sum(area for _, area in entries) or 1
+    rows = [[name, area_text(a, file["in_metres"]), percent(a / total)] for name, a in entries]
+    return Table(tr("Area by class"), [tr("Class"), tr("Area"), "%"], rows)
+
+
+def disagreement(entry: Disagreement) -> str:
+    return tr("{label}, mapped as {mapped}", label=entry["label"], mapped=entry["mapped"])
+
+
+def review_table(entries: Sequence[Disagreement]) -> Table:
+    rows = [
+        [str(own["feature"]), own["label"], own["mapped"], percent(own["share"]), own["file"]]
+        for own in entries
+    ]
+    header = [tr("Feature"), tr("Label"), tr("Mapped as"), "%", tr("Image")]
+    return Table(tr("Labels to review"), header, rows)
+
+
+def image_table(images: Sequence[DescribedImage]) -> Table:
+    rows = [
+        [
+            own["name"],
+            ", ".join(name or str(number) for number, name in enumerate(own["bands"], 1)),
+            PurePath(own["mask"]).name if own["mask"] else tr("none"),
+            f"{own['scale']:g}, {own['offset']:g}",
+            f"{own['width']:,} x {own['height']:,}"
+            + (f", {own['metres']:.3g} m" if own["metres"] else ""),
+        ]
+        for own in images
+    ]
+    header = [tr("Image"), tr("Bands"), tr("Mask"), tr("Scale, offset"), tr("Pixels")]
+    return Table(tr("Imagery"), header, rows)
 
 
 def _blank_or_percent(fraction: float | None) -> str:

@@ -43,6 +43,14 @@ class EngineSettings:
             QgsSettings().setValue(f"{GROUP}/{name}", value)
 
 
+def scheduler() -> str:
+    return QgsSettings().value(f"{GROUP}/scheduler", "", type=str)
+
+
+def set_scheduler(address: str) -> None:
+    QgsSettings().setValue(f"{GROUP}/scheduler", address)
+
+
 def recent_models() -> list[Path]:
     paths = map(Path, QgsSettings().value(f"{GROUP}/recent", [], type=list))
     return [path for path in paths if is_model(path)]

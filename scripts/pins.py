@@ -23,7 +23,7 @@ def main() -> None:
         output.write_text("".join(f"{d.name}=={d.version}\n" for d in distributions()))
         everywhere = ["--universal", "--python-version", "3.11", "--only-binary", ":all:"]
         plainly = ["--quiet", "--no-annotate", "--no-header", "--output-file", str(output)]
-        command = ["uv", "pip", "compile", "pyproject.toml", "--system-certs"]
+        command = ["uv", "pip", "compile", "pyproject.toml", "--all-extras", "--system-certs"]
         subprocess.run([*command, *everywhere, *plainly], cwd=ROOT, check=True)
         lines = output.read_text().splitlines(keepends=True)
     PINS.write_text(HEADER + "".join(line for line in lines if not CHOSEN_BY_TORCH.match(line)))

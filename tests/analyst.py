@@ -1,5 +1,7 @@
 """Drives the dock with clicks. QGIS's widgets are real; only the main window is ours."""
 
+import os
+
 from qgis.core import Qgis, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import (
     QgsLayerTreeMapCanvasBridge,
@@ -50,6 +52,12 @@ class Analyst:
 
     def wait(self):
         self.qtbot.waitUntil(lambda: self.session.idle, timeout=JOB_MS)
+
+    def photograph(self, name, widget=None):
+        """For a person to look at, in the folder that LANDLORE_SCREENS names."""
+        if folder := os.environ.get("LANDLORE_SCREENS"):
+            self.qtbot.wait(700)
+            (widget or self.desktop.window).grab().save(f"{folder}/{name}.png")
 
     def errors(self):
         items = self.desktop.bar.items()

@@ -20,7 +20,8 @@ def flops_of(runtime: Runtime, domain: Domain) -> int:
     values = np.random.default_rng().uniform(0, bands.magnitude, (len(bands.names), TILE, TILE))
     values[bands.view] += np.reshape(bands.view_low, (3, 1, 1))
     patches = [Patch(values.astype(np.float32), np.ones((TILE, TILE), dtype=bool))]
-    counter = FlopCounterMode(display=False)
+    counter, backbone = FlopCounterMode(display=False), runtime.features.network
+    before = backbone.flops_outside_torch
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH):  # fused attention goes uncounted
         if isinstance(strategy, SegmentStrategy):
             predict = strategy.predictor(runtime.state, domain)
@@ -30,4 +31,5 @@ def flops_of(runtime: Runtime, domain: Domain) -> int:
             classify = strategy.classifier(runtime.state)
             with counter:
                 classify(strategy.describe(patches, domain.lens), None)
-    return counter.get_total_flops() // runtime.features.device.batch
+    total = counter.get_total_flops() + backbone.flops_outside_torch - before
+    return total // runtime.features.device.batch

@@ -23,9 +23,9 @@ from ..jobs.labelling import Labeller
 from ..jobs.runtime import Runtime
 from ..jobs.segmenting import Segmenter
 from ..manifest import Domain, Record
-from ..mapping.blocks import winners
-from ..requests import AddRequest
-from .steps import READING, Step
+from ..mapping.blending import winners
+from ..requests import AddRequest, Labelling, Reading, options_of
+from .steps import Step
 
 SHOWN = 2  # examples of each step
 TILES, POINTS_A_TILE = 12, 16
@@ -84,7 +84,7 @@ def _examples(runtime: Runtime, step: Step, domain: Domain) -> list[_Example]:
         chips = (unpack(runtime.store.get(c.chips)) for c in domain.contributions if c.chips)
         found: Any = (chip for own in chips for chip in own if not step.add.extend)
     else:
-        reading = {name: getattr(test, name) for name in READING}
+        reading = {**options_of(test, Reading, Labelling), "classes": test.classes}
         request = AddRequest(
             domain.name, test.image, test.labels, holdout=0, max_tiles=TILES, **reading
         )
@@ -118,9 +118,9 @@ def _look_at_tiles(
         tiles = to_tiles([example.patch for example in examples], domain.bands)
         grids = runtime.strategy.embed(runtime.state, domain, tiles).cpu().numpy()
     shown = [
-        (_picture(patch, domain), _png(palette[target]), _png(palette[winners(scores[0]).classes]))
+        (_picture(patch, domain), _png(palette[target]), _png(palette[winners(scores).classes]))
         for (patch, target), scores in zip(varied, scored, strict=True)
-        if scores
+        if scores is not None
     ]
     rng, featured = np.random.default_rng(0), []
     for grid, (_, target) in zip(grids, examples, strict=True):
@@ -133,7 +133,7 @@ def _look_at_tiles(
 def _look_at_scenes(
     runtime: Labeller, domain: Domain, examples: Sequence[_Example]
 ) -> tuple[list[tuple[str, str, str]], list[_Featured]]:
-    described = runtime.describe(examples, lambda example: example.patch, domain.lens, "Looking", 1)
+    described = runtime.rows_of(examples, lambda example: example.patch, domain.lens)
     rows = np.stack([row for row in described if row is not None])
     classes = [int(example.target.max()) for example in examples]
     picks = np.unique(np.linspace(0, len(rows) - 1, SHOWN).astype(int))

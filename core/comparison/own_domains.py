@@ -1,10 +1,9 @@
 """A plan that learns a model's own contributions again, in the order of its steps."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from ..data.sources import as_paths
+from ..data.sources import as_paths, files_at
 from ..errors import InputError
 from ..manifest import Contribution, Domain, Manifest
 from ..names import name_key
@@ -48,7 +47,7 @@ def _dataset(
     number = domain.contributions.index(part) + 1
     options = {**(part.sources.model_dump() if part.sources else {}), **given}
     needed = [*as_paths(options.get("image", [])), *filter(None, [options.get("labels")])]
-    gone = [path for path in needed if not Path(path).exists()]
+    gone = [path for path in needed if not _is_there(path)]
     if gone or not needed:
         cause = f"'{gone[0]}' is gone" if gone else "an export does not name them"
         raise InputError(
@@ -61,9 +60,17 @@ def _dataset(
         name=domain.name if number == 1 else f"{domain.name}, part {number}",
         extends=None if number == 1 else domain.name,
         chip=domain.chip,
+        resolution=domain.resolution if number == 1 and manifest.task == "segment" else None,
         seed_offset=part.seed - seed,
         same=[f"{a}={b}" for a, b in manifest.synonyms.items() if "=" not in a],
         renamed={
             old: c.name for c in domain.classes for old in c.former if name_key(old) not in current
         },
     )
+
+
+def _is_there(path: str) -> bool:
+    try:
+        return bool(files_at(path))
+    except InputError:
+        return False

@@ -9,14 +9,13 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from ..data.sources import as_paths
 from ..errors import InputError
-from ..manifest import Record
+from ..manifest import Record, Sources
 from ..names import name_key
 from ..requests import Setting
 
 MAX_PLAN_BYTES = 2**20
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
-OneOrMore = str | list[str]
 
 
 class Shares(Record):
@@ -29,26 +28,13 @@ class Shares(Record):
     seed: NonNegativeInt = 0
 
 
-class Dataset(Record):
+class Dataset(Sources):
     """Its keys are `add`'s flags, but for the last six."""
 
     name: Name
-    image: OneOrMore
-    labels: str | None = None
-    field: str | None = None
-    layer: str | None = None
-    classes: str | dict[str, str] | None = None
-    stack: bool = False
-    rgb: list[int] | None = None
     chip: int | None = None
-    holdout: float | None = None
+    resolution: float | None = None
     same: list[str] = []
-    max_tiles: int | None = None
-    unlabelled: OneOrMore | None = None
-    test_image: OneOrMore | None = None
-    test_labels: str | None = None
-    validation_image: OneOrMore | None = None
-    validation_labels: str | None = None
 
     renamed: dict[str, str] = {}  # from the labels' names for classes to those to report
     extends: str | None = None  # the dataset whose domain this one adds to

@@ -4,27 +4,32 @@ import shutil
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from ..data import datasets
 from ..data.classes import read_class_names, value_key
 from ..data.grid import Grid
 from ..data.scenes import class_folders
-from ..data.sources import as_paths, with_subfolders
+from ..data.sources import as_paths, files_at, located, with_subfolders
 from ..errors import InputError
 from ..keys import key_of
+from ..manifest import PATH_OPTIONS
 from ..names import natural_key
 from ..progress import Reporter
-from ..requests import DEFAULT_HOLDOUT, AddRequest, EvaluateRequest, Paths, Setting
+from ..requests import (
+    DEFAULT_HOLDOUT,
+    AddRequest,
+    EvaluateRequest,
+    Labelling,
+    Paths,
+    Reading,
+    Setting,
+    options_of,
+)
 from . import layouts
 from .contents import Contents
 from .plan import Dataset, Shares
-
-PATH_KEYS = (
-    *("image", "labels", "classes", "unlabelled"),
-    *("test_image", "test_labels", "validation_image", "validation_labels"),
-)
-READING = ("classes", "layer", "stack", "field")  # options that hold for the test files too
 
 
 @dataclass(frozen=True)
@@ -48,20 +53,20 @@ def steps_of(dataset: Dataset, task: str, root: Path, work: Path, reporter: Repo
         options |= laid_out
     else:
         laid_out = {}
-    for name in PATH_KEYS:
+    for name in PATH_OPTIONS:
         if name not in laid_out and isinstance(options[name], str | list):
-            paths = [root / path for path in as_paths(options[name])]
-            for path in (path for path in paths if not path.exists()):
-                raise datasets.missing(str(path))
-            keys[name] = contents.key(paths)
+            paths = [located(path, root) for path in as_paths(options[name])]
+            keys[name] = contents.key([Path(file) for own in paths for file in files_at(own)])
             options[name] = paths if isinstance(options[name], list) else paths[0]
     key = key_of(dataset.model_dump(exclude=set(keys)), keys)
 
     image, labels = options.pop("test_image"), options.pop("test_labels")
     test = None
     if image or labels:
-        reading = {name: options[name] for name in READING}
-        test = EvaluateRequest(image or options["image"], labels, **reading)
+        reading = options_of(SimpleNamespace(**options), Reading, Labelling)
+        test = EvaluateRequest(
+            image or options["image"], labels, None, options["classes"], **reading
+        )
         if _may_share_ground(options["image"], test.image, contents, reporter):
             options |= {"test_image": image, "test_labels": labels}  # so that it never trains
     if options["holdout"] is None:

@@ -16,6 +16,7 @@ from ..requests import ClassNames
 
 MAX_CLASSES = 500
 NO_VALUE = np.iinfo(np.int32).min  # among label values
+CONTESTED = NO_VALUE + 1  # drawn, but of no one class
 UNLABELLED = -1  # among class indexes
 COLOUR_TOLERANCE = 16  # in each band, for masks that were compressed
 
@@ -28,7 +29,7 @@ def whole_number(text: str) -> int | None:
         number = float(text)
     except ValueError:
         return None
-    return int(number) if number.is_integer() and abs(number) < -NO_VALUE else None
+    return int(number) if number.is_integer() and abs(number) < -CONTESTED else None
 
 
 def value_key(value: object) -> str:

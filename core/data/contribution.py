@@ -6,23 +6,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..checkpoint import Checkpoint
 from ..errors import InputError
-from ..manifest import Class, Contribution, Domain
+from ..manifest import Class, Contribution, Domain, Manifest
 from ..progress import Reporter
 from ..requests import DEFAULT_CHIP, AddRequest, PathLike, Paths
 from . import scenes
-from .bands import align, check_units, lens_for, measure_bands, warn_of_resampling
+from .bands import align, lens_for, measure_bands, warn_of_resampling
 from .classes import check_class_count, extend_classes, make_classes
 from .ground import Ground
 from .holdout import Split
-from .imagery import Image, open_images
+from .imagery import Image
 from .labels import open_labels
+from .lesson import Lesson
 from .past import Past
+from .remembered import open_as_learnt
 from .scene_split import SceneSplit, SceneSurvey
 from .scenes import Scene
 from .sites import Site
 from .sources import with_subfolders
 from .survey import Survey
+from .units import check_units
 from .unlabelled import MAX_UNLABELLED, unlabelled_scenes
 
 
@@ -35,6 +39,21 @@ class Prepared:
     held_ground: Ground
     validation: Split | SceneSplit | None
     unlabelled: Callable[[], list[tuple[Scene, Site]]]
+    survey: Survey | SceneSurvey
+
+    def lesson(self, model: Manifest, checkpoint: Checkpoint) -> Lesson:
+        training = self.training
+        return Lesson(
+            model,
+            self.domain,
+            self.contribution,
+            len(training),
+            training.example,
+            checkpoint,
+            repeated=self.survey.repeated,
+            complete=training.complete,
+            spare=training.spare,
+        )
 
 
 class _Reader:
@@ -44,13 +63,14 @@ class _Reader:
         self._request, self._domain, self._reporter = request, domain, reporter
         self.first: Image | None = None
         self.metres = domain.resolution if domain else None
+        self.native = domain.native if domain else None
         self.chip = domain.chip if domain else request.chip
 
     def pixels(self, image: Paths, labels: PathLike | None) -> Callable[[Past, float], Survey]:
         request, reporter = self._request, self._reporter
-        given = open_labels(labels, open_images(image, request.stack, reporter), request, reporter)
+        given = open_labels(labels, self._open(image), request, reporter)
         images = self._aligned([image for image, _ in given.layers], resample=True)
-        warn_of_resampling(images, self.metres, reporter)
+        warn_of_resampling(images, self.native, reporter)
         layers = [(image, layer) for image, (_, layer) in zip(images, given.layers, strict=True)]
         given = replace(given, layers=layers)
         return lambda past, until: Survey(
@@ -68,7 +88,7 @@ class _Reader:
             given = replace(given, scenes=[scene._replace(image=own) for scene, own in whole])
             self.chip = self.chip or statistics.median_low(image.grid.width for image in images)
         else:
-            images = self._aligned(open_images(image, request.stack, reporter), resample=False)
+            images = self._aligned(self._open(image), resample=False)
             self.chip = self.chip or DEFAULT_CHIP
             sides = [scenes.side_on(image, self.chip, self.metres) for image in images]
             given = scenes.from_rasters(images, labels, sides, request, reporter)
@@ -81,9 +101,7 @@ class _Reader:
         """Scenes of the imagery given for that, or else of the raster's unlabelled parts."""
         request, reporter = self._request, self._reporter
         if request.unlabelled:
-            given = open_images(
-                with_subfolders(request.unlabelled, request.stack), request.stack, reporter
-            )
+            given = self._open(with_subfolders(request.unlabelled, request.stack))
             images, wanted = self._aligned(given, resample=False), MAX_UNLABELLED
             check_units(images, domain.bands, "the labelled imagery")
         elif request.labels and isinstance(survey, SceneSurvey):
@@ -96,13 +114,23 @@ class _Reader:
             images, sides, held, wanted, request.seed, reporter, whole_if_small=not request.labels
         )
 
+    def _open(self, paths: Paths) -> list[Image]:
+        domains = [self._domain] if self._domain else []
+        return open_as_learnt(paths, self._request, domains, self._reporter)
+
     def _aligned(self, images: Sequence[Image], resample: bool) -> list[Image]:
         if self.first is None:
             # An image with a blank alpha band cannot tell how many bands there are.
             self.first = min(images, key=lambda i: any(file.alpha_as_data for file in i.files))
             if self._domain is None:
                 sizes = [min(image.grid.resolution) for image in images if image.grid.resolution]
-                self.metres = statistics.median_low(sizes) if sizes else None
+                self.native = statistics.median_low(sizes) if sizes else None
+                self.metres = (resample and self._request.resolution) or self.native
+                if self._request.resolution and not (sizes and resample):
+                    raise InputError(
+                        "A working resolution is for a class for each pixel, on imagery with a "
+                        "CRS. Leave it out (--resolution)."
+                    )
         names, owner = self.first.band_names, f"the image '{self.first.name}'"
         if self._domain is not None:
             names, owner = self._domain.bands.names, f"the domain '{self._domain.name}'"
@@ -143,6 +171,7 @@ def prepare(
             bands=bands,
             lens=lens_for(bands, domains),
             resolution=reader.metres,
+            coarsening=(reader.metres or 1) / (reader.native or 1),
             chip=reader.chip if task == "scene" else None,
             classes=classes,
         )
@@ -181,6 +210,7 @@ def prepare(
         held_ground,
         split(validation, matched(validation), 0) if validation else None,
         lambda: reader.unlabelled(domain, survey, [*past.held, held_ground]),
+        survey,
     )
 
 
@@ -194,10 +224,16 @@ def _classes(
     """The domain's classes with those that these labels can add, and each value's index."""
     labels, present = survey.labels, survey.values()
     found = make_classes({value: labels.name_of(value) for value in present})
+    if present == [labels.background] and extended is None:
+        raise InputError(
+            f"No label of '{labels.name}' lies in the checked areas. Check that they cover the "
+            "same ground, and that each has the right CRS."
+        )
     if len(found) < 2 and extended is None:
         raise InputError(
             f"'{labels.name}' has only one class on the imagery, '{found[0].name}'. Label at "
-            "least one more, even if it is just 'other'."
+            "least one more, or give the areas in which you labelled all of it as fully checked "
+            "areas (--within)."
         )
     listed = make_classes(labels.names or {})
     absent = [c.name for c in listed if set(c.values).isdisjoint(present)]

@@ -109,6 +109,19 @@ class Grid:
         *_, (height, width) = ellipsoid.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
         return (float(height), float(width)) if 0 < height * width < math.inf else None
 
+    @property
+    def upright(self) -> Self:
+        """With its rows from the north down, if they run the other way."""
+        if not (self.placed and self.transform.determinant > 0):
+            return self
+        flip = Affine.translation(0, self.height) @ Affine.scale(1, -1)
+        return replace(self, transform=self.transform @ flip)
+
+    @property
+    def pixel_area(self) -> float:
+        """At its centre, in m²; without a CRS, in its own units."""
+        return math.prod(self.resolution or (abs(self.transform.determinant),))
+
     def at_resolution(self, metres: float | None) -> Self:
         """The same ground in pixels of about that size; itself if it is close or cannot tell."""
         if metres is None or self.resolution is None:

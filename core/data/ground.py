@@ -5,8 +5,8 @@ Ground is cut into *nodes* of 4 x 4 pixels, on the lattice of the first image th
 a frame of its own, which is recognised by its pixels. A node is one integer: frame, row, column.
 """
 
-import hashlib
 import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -18,7 +18,7 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from ..store import Tensors
-from .bandfile import sample_boxes
+from .glance import PIXELS
 from .grid import Grid, apply
 from .imagery import Image
 
@@ -29,7 +29,6 @@ ROW = 2**24  # what the next row adds to a node
 FRAME = ROW * ROW
 ORIGIN = ROW // 2
 WHOLE_IMAGE = ORIGIN  # as the side of a node
-PIXELS = "pixels:"
 # An image joins a frame only if its pixels keep about their size there.
 MAX_DISTORTION = 4
 
@@ -37,17 +36,6 @@ MAX_DISTORTION = 4
 class Frame(NamedTuple):
     world: str
     to_nodes: Affine  # from the world's coordinates
-
-
-def fingerprint(image: Image) -> str:
-    """Recognises an image by its pixels, whatever its file is called."""
-    digest = hashlib.sha256(repr(image.working.box).encode())
-    for box in sample_boxes(image.working.box):
-        patch = image.read(box)
-        digest.update(np.ascontiguousarray(patch.values))
-        if not patch.valid.any():  # images that are mostly empty would all look alike
-            digest.update(repr(image.grid.bounds).encode())
-    return PIXELS + digest.hexdigest()
 
 
 def worlds_of(images: Sequence[Image], fingerprints: Sequence[str]) -> list[str]:
@@ -135,8 +123,22 @@ class Ground:
         """For each chosen pixel, in reading order, whether it lies on this ground."""
         covered = np.zeros(np.count_nonzero(pixels), dtype=bool)
         for index, to_nodes in self._placements(world, grid):
-            covered |= among(nodes_under(index, to_nodes, pixels), self.nodes)
+            if self._near(index, to_nodes, grid):
+                covered |= among(nodes_under(index, to_nodes, pixels), self.nodes)
         return covered
+
+    def on_earth(self) -> "Ground":
+        """The part that other imagery can show."""
+        placed = [at for at, frame in enumerate(self.frames) if not frame.world.startswith(PIXELS)]
+        return Ground(self.frames, self.nodes[np.isin(self.nodes // FRAME, placed)])
+
+    def _near(self, frame: int, to_nodes: Affine, grid: Grid) -> bool:
+        """A quick test that rules out most grids."""
+        corners = apply(to_nodes, [0, grid.width] * 2, [0, 0, grid.height, grid.height])
+        x, y = np.floor(corners).astype(np.int64) + ORIGIN
+        first, last = np.searchsorted(self.nodes, frame * FRAME + ROW * np.r_[y.min(), y.max() + 1])
+        columns = self.nodes[first:last] % ROW
+        return bool(((x.min() <= columns) & (columns <= x.max())).any())
 
     def _placements(self, world: str, grid: Grid) -> list[tuple[int, Affine]]:
         placed = (
@@ -148,9 +150,12 @@ class Ground:
 
     def to_tensors(self) -> Tensors:
         frames = json.dumps([[world, list(to_nodes)[:6]] for world, to_nodes in self.frames])
-        return {"frames": np.frombuffer(frames.encode(), dtype=np.uint8), "nodes": self.nodes}
+        steps = zlib.compress(np.diff(self.nodes, prepend=0).astype("<i8").tobytes())
+        parts = {"frames": frames.encode(), "steps": steps}
+        return {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Self:
         frames = json.loads(tensors["frames"].tobytes())
-        return cls([Frame(world, Affine(*six)) for world, six in frames], tensors["nodes"])
+        nodes = np.frombuffer(zlib.decompress(tensors["steps"].tobytes()), "<i8").cumsum()
+        return cls([Frame(world, Affine(*six)) for world, six in frames], nodes)

@@ -12,9 +12,14 @@ BLOCK_SIDES = (TILE, 128, 64, 32)  # in pixels
 WANTED_BLOCKS = 25
 
 
-def group_nodes(nodes: Nodes, max_block_pixels: float) -> NDArray[np.intp]:
-    """Number the group of each of the sorted nodes: a connected area, or a block of a large one."""
+def group_nodes(nodes: Nodes, max_block_pixels: float, plots: bool = False) -> NDArray[np.intp]:
+    """Number the group of each of the sorted nodes: a connected area, or a block of a large one.
+
+    `plots` stay whole, unless there is only one.
+    """
     area = _connected_areas(nodes)
+    if plots and area.any():
+        return area.astype(np.intp)
     limit = min(max_block_pixels, len(nodes) * NODE_SIDE**2 / WANTED_BLOCKS)
     side = next((s for s in BLOCK_SIDES if s * s <= limit), BLOCK_SIDES[-1]) // NODE_SIDE
     large = np.bincount(area)[area] > 2 * side * side

@@ -1,6 +1,7 @@
 """Dividing a contribution's labels into a hold-out and folds for training."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +18,13 @@ from .groups import group_nodes
 from .imagery import Patch
 from .lesson import FOLDS, Example
 from .past import pack_taught
-from .selection import assign_folds, hold_out
+from .selection import MIN_GROUPS, assign_folds, hold_out, open_ground
 from .sites import Site
 from .survey import LabelledTile, Survey
 
 CHIP_MARGINS = (256, 64, 32, 16)  # context around the labels: the widest that fits is kept
 MIN_BLOCKS_IN_CHIPS = 20
+COMPLETE_SHARE = 0.5
 
 
 class Split:
@@ -38,17 +40,21 @@ class Split:
         self._node = np.searchsorted(self._nodes, self._spots["node"])
         sample = survey.band_sample
         self._pixel_bytes = len(sample) * storage_type(sample).itemsize + 1
-        self._group = group_nodes(self._nodes, CHIP_BYTES / MIN_BLOCKS_IN_CHIPS / self._pixel_bytes)
+        plots, block = survey.labels.background is not None, CHIP_BYTES / MIN_BLOCKS_IN_CHIPS
+        self._group = group_nodes(self._nodes, block / self._pixel_bytes, plots)
 
         pixels, free = self._by_group(self._spots["pixels"]), self._by_group(self._spots["free"])
         self.areas: list[int] = np.count_nonzero(pixels, axis=0).tolist()
+        if plots and share < 1 and min(filter(None, self.areas)) < MIN_GROUPS:
+            share = 0  # empty plots alone would tell nothing of the target
         held = hold_out(
             pixels,
             free,
-            self._bring_something_new(),
+            self._bring_something_new()
+            & open_ground(self._by_group(self._spots["closed"]), pixels, free),
             share,
             seed,
-            lambda groups: self._chip_boxes(groups[self._group])[1],
+            lambda groups: plots or self._chip_boxes(groups[self._group])[1],
         )
         self.held_areas = int(held.sum())
         self._held, self._numbers = held[self._group], group_numbers(held)[self._group]
@@ -71,6 +77,17 @@ class Split:
     def held_ground(self) -> Ground:
         return Ground(self._survey.ground.frames, self._nodes[self._held])
 
+    def trained_ground(self) -> Ground:
+        nodes = self._nodes[np.unique(self._node[self._training > 0])]
+        return Ground(self._survey.ground.frames, nodes).on_earth()
+
+    @property
+    def complete(self) -> bool:
+        """Whether the labels cover their ground so fully that their shares are those of areas."""
+        tiles = (self._survey.places[tile].cell.box for tile in np.unique(self._spots["tile"]))
+        covered = self._spots["pixels"].sum() / sum(box.area for box in tiles)
+        return self._survey.labels.background is not None or bool(covered > COMPLETE_SHARE)
+
     def example(self, index: int) -> Example:
         content, node = self._read(self._tiles[index])
         fold = np.zeros(content.labelled.shape, dtype=np.int8)
@@ -78,6 +95,15 @@ class Split:
         return Example(
             content.patch, self._target(content, self._trains[node] & content.free), fold
         )
+
+    def spare(self, index: int) -> NDArray[np.bool_]:
+        place = self._survey.places[self._tiles[index]]
+        return ~Site([place.world], place.cell.grid).on(self._forbidden)
+
+    @cached_property
+    def _forbidden(self) -> list[Ground]:
+        past = self._survey.past
+        return replace(past, held=[*past.held, self.held_ground()]).forbidden_ground()
 
     def chips(self) -> list[Chip]:
         def cut(item: tuple[int, Box]) -> Chip:
@@ -129,7 +155,7 @@ class Split:
         return ~self._by_group(corrections).any(1)
 
     def _chip_boxes(self, held: NDArray[np.bool_]) -> tuple[dict[int, Box], bool]:
-        """The part of each tile to keep for these nodes, and whether they fit the size cap."""
+        """The part of each tile to keep for these nodes, and whether all fit the size cap."""
         spots = self._spots[held[self._node]]
         tiles, starts = np.unique(spots["tile"], return_index=True)
         if not tiles.size:
@@ -141,6 +167,7 @@ class Split:
                 tile: Box(*first, *last).grow(margin).clip(self._survey.places[tile].cell.grid.box)
                 for tile, first, last in zip(tiles.tolist(), firsts, lasts, strict=True)
             }
-            if sum(box.area for box in boxes.values()) * self._pixel_bytes <= CHIP_BYTES:
+            size = sum(box.area for box in boxes.values()) * self._pixel_bytes
+            if size <= CHIP_BYTES:
                 return boxes, True
-        return boxes, False
+        return dict(list(boxes.items())[:: -(-size // CHIP_BYTES)]), False

@@ -1,33 +1,32 @@
-"""Labels of any kind, as values on a grid; and the two kinds that are rasters."""
+"""Labels of any kind, as values on a grid."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from rasterio.enums import ColorInterp
 
 from ..errors import InputError
-from ..manifest import Class
-from ..names import name_key
+from ..manifest import Class, target_among
+from ..names import BACKGROUND
 from ..progress import Reporter
 from ..requests import AddRequest, EvaluateRequest, PathLike, Sketch
+from ..tables import area_text
 from .classes import (
+    CONTESTED,
     NO_VALUE,
-    Colours,
-    colour_numbers,
     listed_colours,
     match_classes,
     read_class_names,
     whole_number,
 )
-from .datasets import check_comparable_crs, dataset, warped
 from .grid import Box, Grid
 from .imagery import Image
-from .sources import by_stem, rasters_in
+from .label_rasters import interpreted, rasters_over
+
+LabelRequest = AddRequest | EvaluateRequest | Sketch
 
 
 class LabelLayer(Protocol):
@@ -37,7 +36,7 @@ class LabelLayer(Protocol):
         """The cells of the grid that may hold labels."""
 
     def read(self, grid: Grid, box: Box) -> NDArray[np.int32]:
-        """The label value of each pixel, or NO_VALUE."""
+        """The label value of each pixel, NO_VALUE or CONTESTED."""
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,29 @@ class Labels:
     # The values that are labels, with their names; None if all are, and are bare numbers.
     names: Mapping[int, str] | None
     numbered: bool = True  # the values are the user's own, rather than the ranks of names
+    lone: bool = False  # they are outlines of one thing, whatever a domain calls it
+    background: int | None = None  # its value, if there are fully checked areas
 
     def read(self, layer: LabelLayer, grid: Grid, box: Box) -> NDArray[np.int32]:
         values = layer.read(grid, box)
-        if self.names is not None:
-            values[~np.isin(values, list(self.names))] = NO_VALUE
-        return values
+        if self.names is None:
+            return np.where(values == CONTESTED, NO_VALUE, values)
+        return np.where(np.isin(values, list(self.names)), values, NO_VALUE)
 
     def name_of(self, value: int) -> str:
+        if value == self.background:
+            return BACKGROUND
         return str(value) if self.names is None else self.names[value]
 
     def match(self, values: Iterable[int], classes: Sequence[Class]) -> dict[int, int]:
-        return match_classes(values, self.names, self.numbered, classes)
+        values = list(values)
+        matched = match_classes(values, self.names, self.numbered, classes)
+        for index, known in enumerate(classes):
+            if known.is_background and self.background is not None:
+                matched[self.background] = index
+        if self.lone and (target := target_among(classes)) is not None:
+            matched |= {value: target for value in values if value != self.background}
+        return matched
 
     def check_matched(
         self,
@@ -78,8 +88,14 @@ class Labels:
         if unknown:
             reporter.warn(f"Not scored in '{self.name}', as no class of the domain: {unknown}.")
 
+    def tell_of_masks(self, area: float, grid: Grid, reporter: Reporter) -> None:
+        if area:
+            shown = area_text(area, grid.resolution is not None)
+            reporter.warn(f"Masks leave out {shown} of the labels of '{self.name}'.")
+
     def none_on_imagery(self) -> InputError:
         listed = "" if self.names is None else ", and that any class names list their values"
+        listed += ", and that no mask hides them" * any(image.mask for image, _ in self.layers)
         return InputError(
             f"No label of '{self.name}' lies on imagery that has data. Check that they cover the "
             f"same ground, that each has the right CRS{listed}."
@@ -92,125 +108,35 @@ class Labels:
 
 
 def open_labels(
-    path: PathLike | None,
-    images: Sequence[Image],
-    request: AddRequest | EvaluateRequest | Sketch,
-    reporter: Reporter,
+    path: PathLike | None, images: Sequence[Image], request: LabelRequest, reporter: Reporter
 ) -> Labels:
     if path is None:
         raise InputError(
             "No labels were given. Name a vector file, a raster or a folder of masks (--labels)."
         )
-    path = os.fspath(path)
-    table = read_class_names(request.classes)
-    colours = listed_colours(table)
-    layers: list[tuple[Image, LabelLayer]]
-    if Path(path).is_dir() and Path(path).suffix.lower() != ".gdb":
-        layers = _match_masks(path, images, colours, reporter)
-    elif _is_raster(path, request):
-        layers = [
-            (image, LabelRaster.over(image, path, len(images) == 1, colours)) for image in images
-        ]
-    else:
-        from .vectors import read_vectors  # geopandas is slow to import
+    labels = _drawn(os.fspath(path), images, request, reporter)
+    if request.within is None:
+        return labels
+    from .checked import with_background
 
-        vectors = read_vectors(path, request.layer, request.field, table, reporter)
-        return Labels(path, vectors.over(images, reporter), vectors.names, vectors.numbered)
+    return with_background(labels, images, os.fspath(request.within), reporter)
+
+
+def _drawn(path: str, images: Sequence[Image], request: LabelRequest, reporter: Reporter) -> Labels:
+    table: Mapping[str, str] | None = read_class_names(request.classes)
+    rasters = rasters_over(path, images, bool(request.field or request.layer), reporter)
+    if rasters is None:
+        from .vectors import read_outlines, read_vectors  # geopandas is slow to import
+
+        if lone := bool(request.within and not request.field and not table):
+            vectors = read_outlines(path, request.layer, request.target, reporter)
+        else:
+            vectors = read_vectors(path, request.layer, request.field, table, reporter)
+        return Labels(path, vectors.over(images, reporter), vectors.names, vectors.numbered, lone)
+    layers, table = interpreted(rasters, table, reporter)
     if table is None:
         return Labels(path, layers, None)
-    if colours:
+    if listed_colours(table):
         return Labels(path, layers, dict(enumerate(table.values(), 1)), numbered=False)
     numbered = {whole_number(value): name for value, name in table.items()}
     return Labels(path, layers, {v: name for v, name in numbered.items() if v is not None})
-
-
-@dataclass(frozen=True)
-class LabelRaster:
-    path: str
-    grid: Grid
-    colours: Colours  # if any, a pixel's value is the number of its colour among them, from 1
-
-    @classmethod
-    def over(cls, image: Image, path: str, is_its_mask: bool, colours: Colours) -> "LabelRaster":
-        with dataset(path) as source:
-            grid = Grid.of(source)
-            bands = sum(colour != ColorInterp.alpha for colour in source.colorinterp)
-        if bands != (3 if colours else 1):
-            raise InputError(
-                f"The labels '{path}' have {bands} band(s). Give one band of class numbers, or a "
-                'colour mask with class names such as {"#0000ff": "water"} (--classes).'
-            )
-        if grid.placed and image.grid.placed:
-            check_comparable_crs(path, grid.crs, image.name, image.grid.crs)
-            return cls(path, grid, colours)
-        if not is_its_mask:
-            raise InputError(
-                f"'{path}' cannot label several images unless it and they are all georeferenced. "
-                "Give a folder with a mask for each image."
-            )
-        if grid.box != image.grid.box:
-            raise InputError(
-                f"'{path}' is {grid.width} x {grid.height} pixels and '{image.name}' is "
-                f"{image.grid.width} x {image.grid.height}, and they are not both georeferenced. "
-                "Give a mask of the image's size."
-            )
-        return cls(path, image.grid, colours)
-
-    def cells(self, grid: Grid, side: int) -> Iterable[Box]:
-        return grid.under(self.grid).cells(side)
-
-    def read(self, grid: Grid, box: Box) -> NDArray[np.int32]:
-        bands = [1, 2, 3] if self.colours else 1
-        with dataset(self.path) as source:
-            if grid == self.grid:
-                masked = source.read(bands, window=box.window, masked=True, out_dtype="float64")
-                values = masked.filled(np.nan)
-            else:
-                with warped(source, self.grid, grid.crop(box)) as view:
-                    values = view.read(bands)
-        if self.colours:
-            return colour_numbers(values, self.colours)
-        values = np.where(np.abs(values) < -float(NO_VALUE), values, NO_VALUE)
-        whole = values.astype(np.int32)
-        if (whole != values).any():
-            raise InputError(
-                f"The labels '{self.path}' hold fractions such as {values[whole != values][0]:g}. "
-                "Give a raster of whole class numbers."
-            )
-        return whole
-
-
-def _is_raster(path: str, request: AddRequest | EvaluateRequest | Sketch) -> bool:
-    try:
-        with dataset(path) as source:
-            # A GeoPackage can hold both kinds.
-            return not (source.driver == "GPKG" and (request.field or request.layer))
-    except InputError:
-        return False
-
-
-def _match_masks(
-    folder: str, images: Sequence[Image], colours: Colours, reporter: Reporter
-) -> list[tuple[Image, LabelLayer]]:
-    masks = by_stem((Path(path).stem, path) for path in rasters_in(folder))
-    matched = [image for image in images if name_key(image.source.stem) in masks]
-    by_stem((image.source.stem, image.name) for image in matched)
-    if not matched:
-        raise InputError(
-            f"No mask in '{folder}' is named like an image. Give each mask the name of its image, "
-            f"such as '{images[0].source.stem}.png'."
-        )
-    if len(matched) < len(images):
-        reporter.warn(
-            f"Skipped {len(images) - len(matched)} of {len(images)} images that have no mask in "
-            f"'{folder}'."
-        )
-    return [
-        (
-            image,
-            LabelRaster.over(
-                image, masks[name_key(image.source.stem)], is_its_mask=True, colours=colours
-            ),
-        )
-        for image in matched
-    ]

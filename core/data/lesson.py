@@ -1,6 +1,6 @@
 """What a strategy is given to learn from: arrays, never files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -51,3 +51,8 @@ class Lesson:
     held_since: Callable[[Contribution, str], Sequence[NDArray[np.bool_]]] = lambda *_: ()
     validation: Sequence[Example] = ()
     unlabelled: Callable[[], Sequence[Patch]] = list  # finds scenes without labels
+    # The contributions that trained on other imagery of this ground, and so know its folds.
+    repeated: Collection[str] = ()
+    complete: bool = False  # whether the labels' shares are those of the classes' areas
+    # For an example, which of its pixels lie clear of all held-out ground.
+    spare: Callable[[int], NDArray[np.bool_]] = lambda _: np.array(False)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,15 @@ from ..manifest import Class, Contribution, Domain, Manifest
 from ..store import Store, Tensors
 from .chips import Chip
 from .classes import NO_VALUE, UNLABELLED, to_indexes
-from .grid import Box
+from .grid import Box, Grid
 from .ground import Ground, with_neighbours
 
 LOOKUP = "lookup"
+
+
+class Trodden(NamedTuple):
+    parts: set[str]  # the contributions that trained on some of the pixels' ground
+    closed: NDArray[np.bool_]  # for each pixel
 
 
 class NothingNew(Exception):
@@ -47,6 +52,10 @@ def _taught_in(taught: Tensors, key: str) -> NDArray[np.int16]:
 @dataclass(frozen=True)
 class Past:
     held: Sequence[Ground] = ()  # of all domains
+    # The ground that contributions trained on, by their ids: if it was trained on beside a
+    # hold-out or in the domain that is being extended, it is `closed` to later hold-outs.
+    trained: Mapping[str, Ground] = field(default_factory=dict)
+    closed: frozenset[str] = frozenset()
     # Of the domain that is being extended:
     classes: Sequence[Class] = ()
     taught: Sequence[Tensors] = ()
@@ -64,18 +73,33 @@ class Past:
         """`redone` is being retrained: its labels do not count, but its held ground does."""
         parts = [part for known in (model.domains if model else []) for part in known.contributions]
         held = [Ground.from_tensors(store.get(d)) for part in parts for d in part.held_ground]
+        trained = {
+            part.id: Ground.from_tensors(store.get(part.trained_ground))
+            for part in parts
+            if part.trained_ground and part is not redone
+        }
+        own = domain.contributions if domain else []
+        closed = frozenset(part.id for part in parts if part.held_ground or part in own)
         if domain is None:
-            return cls(held)
-        own = domain.contributions
+            return cls(held, trained, closed)
         taught = {c.id: store.get(c.taught) for c in own if c.taught and c is not redone}
         earlier = own[: own.index(redone)] if redone else own
         images = (key.partition(" ")[0] for c in earlier for key in taught.get(c.id, ()))
         classes = [index for c in earlier for index, count in enumerate(c.trained) if count]
-        return cls(held, domain.classes, list(taught.values()), frozenset(images), classes)
+        return cls(
+            held, trained, closed, domain.classes, list(taught.values()), frozenset(images), classes
+        )
 
     def forbidden_ground(self) -> list[Ground]:
         """The held ground with a margin, since its neighbours are too like it."""
         return [Ground(ground.frames, with_neighbours(ground.nodes)) for ground in self.held]
+
+    def trained_at(self, world: str, grid: Grid, pixels: NDArray[np.bool_]) -> "Trodden":
+        covered = {part: own.covers(world, grid, pixels) for part, own in self.trained.items()}
+        closed = np.zeros(np.count_nonzero(pixels), dtype=bool)
+        for part in self.closed & covered.keys():
+            closed |= covered[part]
+        return Trodden({part for part, own in covered.items() if own.any()}, closed)
 
     def knows_image(self, key: str) -> bool:
         return key.partition(" ")[0] in self.earlier_images

@@ -11,14 +11,15 @@ from ..progress import Reporter
 from ..store import Tensors
 from .chips import CHIP_BYTES, Chip, group_numbers, storage_type
 from .classes import UNLABELLED
+from .glance import fingerprint
 from .grid import TILE
-from .ground import WHOLE_IMAGE, Ground, Nodes, among, fingerprint, nodes_under, worlds_of
+from .ground import WHOLE_IMAGE, Ground, Nodes, among, nodes_under, worlds_of
 from .groups import group_nodes
 from .imagery import Image
 from .lesson import Example
 from .past import NothingNew, Past, compress, pack_taught, tile_key
 from .scenes import Scene, SceneSet
-from .selection import assign_folds, hold_out
+from .selection import assign_folds, hold_out, open_ground
 from .sites import Site
 from .survey import BAND_SAMPLE
 
@@ -31,6 +32,7 @@ class Located(NamedTuple):
     world: str
     nodes: Nodes
     free: bool
+    closed: bool  # other imagery of its ground was trained on
 
 
 class SceneSurvey:
@@ -40,6 +42,7 @@ class SceneSurvey:
         self, given: SceneSet, past: Past, seed: int, reporter: Reporter, until: float
     ) -> None:
         self.labels, self.past, self.ground = given.labels, past, Ground()
+        self.repeated: set[str] = set()
         images = {scene.image.source: scene.image for scene in given.scenes}
         prints = list(ordered_map(fingerprint, images.values()))
         worlds = prints if given.whole_images else worlds_of(list(images.values()), prints)
@@ -79,11 +82,14 @@ class SceneSurvey:
         side = WHOLE_IMAGE if whole_image else max(scene.box.shape) / NODES_ACROSS
         nodes = np.unique(nodes_under(*self.ground.locate(world, grid, side), pixels))
         free = not any(held.covers(world, grid, pixels).any() for held in self.past.held)
-        return Located(scene, key, world, nodes, free)
+        closed = bool(self.past.trained_at(world, grid, pixels).closed.any())
+        return Located(scene, key, world, nodes, free, closed and not self.past.knows_image(key))
 
 
 class SceneSplit:
     """Each scene's role. Scenes that overlap or touch are a group; `share` is held out."""
+
+    complete = False
 
     def __init__(
         self, survey: SceneSurvey, lookup: Mapping[int, int], classes: int, share: float, seed: int
@@ -109,7 +115,8 @@ class SceneSplit:
         held = hold_out(
             scenes,
             by_group(free),
-            eligible,
+            eligible
+            & open_ground(by_group(np.array([p.closed for p in located])), scenes, by_group(free)),
             share,
             seed,
             lambda g: sizes[g[group]].sum() <= CHIP_BYTES,
@@ -131,6 +138,10 @@ class SceneSplit:
         patch = self._located[at].scene.read()
         return Example(patch, np.array(self._class[at]), np.array(self._folds[at]))
 
+    def spare(self, index: int) -> NDArray[np.bool_]:
+        """A scene has no pixels besides its labelled ones."""
+        return np.array(False)
+
     def chips(self) -> list[Chip]:
         def cut(at: int) -> Chip:
             scene = self._located[at].scene
@@ -148,7 +159,13 @@ class SceneSplit:
         return [Site([place.world], place.scene.grid) for place in places]
 
     def held_ground(self) -> Ground:
-        nodes = [self._survey.ground.nodes[:0], *(self._located[at].nodes for at in self._held)]
+        return self._ground_of(self._held)
+
+    def trained_ground(self) -> Ground:
+        return self._ground_of(self._training).on_earth()
+
+    def _ground_of(self, scenes: NDArray[np.intp]) -> Ground:
+        nodes = [self._survey.ground.nodes[:0], *(self._located[at].nodes for at in scenes)]
         return Ground(self._survey.ground.frames, np.unique(np.concatenate(nodes)))
 
     def taught(self) -> Tensors:

@@ -33,9 +33,9 @@ class Scene(NamedTuple):
     def read(self) -> Patch:
         """At the image's own resolution, unless that is more than a tile."""
         rows, columns = (min(side, TILE) for side in self.box.shape)
-        if (rows, columns) == self.box.shape:
+        if (rows, columns) == self.box.shape and self.grid == self.grid.upright:
             return replace(self.image, working=self.image.grid).read(self.box)
-        shrunk = self.grid.resized(rows, columns)
+        shrunk = self.grid.upright.resized(rows, columns)
         return replace(self.image, working=shrunk).read(shrunk.box)
 
 
@@ -87,7 +87,7 @@ def from_folders(
     where = as_paths(paths)[0]
     if not values:
         raise InputError(f"The class folders in '{where}' hold no images. Check the path.")
-    images = open_images(list(values), False, reporter)
+    images = open_images(list(values), replace(request, stack=False), reporter)
     labels = Labels(where, [], {value: name for value, (name, _) in ranked.items()}, numbered=False)
     return SceneSet(labels, [Scene(i, i.grid.box, values[i.name]) for i in images], True)
 
@@ -99,8 +99,10 @@ def from_rasters(
     request: AddRequest | EvaluateRequest,
     reporter: Reporter,
 ) -> SceneSet:
-    from .vectors import VectorLayer  # geopandas is slow to import
+    from .vector_layer import VectorLayer  # shapely is slow to import
 
+    if request.within:
+        raise InputError("Fully checked areas are for a class for each pixel. Leave them out.")
     labels, scenes = open_labels(path, images, request, reporter), []
     for (image, layer), side in zip(labels.layers, sides, strict=False):
         if not isinstance(layer, VectorLayer):

@@ -31,13 +31,22 @@ def hold_out(
         return np.zeros(len(labels), dtype=bool)
     # Ground that was held out before cannot train anyway, so it goes first.
     chance = np.random.default_rng(seed).random(len(labels))
-    order = np.lexsort((chance, 2 * free.sum(1) >= labels.sum(1)))
+    order = np.lexsort((chance, ~_mostly_held(labels, free)))
     if share < 1:
         scarce = np.count_nonzero(labels, axis=0) < MIN_GROUPS
         order = order[(eligible & ~labels[:, scarce].any(1))[order]]
     while not fit(held := _take(labels, free, order, share)) and share > 1e-3:
         share *= 0.85
     return held
+
+
+def open_ground(closed: Counts, labels: Counts, free: Counts) -> NDArray[np.bool_]:
+    """Groups whose ground no other imagery has taught, or that mostly lie on held-out ground."""
+    return ~closed.any(1) | _mostly_held(labels, free)
+
+
+def _mostly_held(labels: Counts, free: Counts) -> NDArray[np.bool_]:
+    return 2 * free.sum(1) < labels.sum(1)
 
 
 def assign_folds(labels: Counts) -> NDArray[np.int8]:

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from ..parallel import ordered_map
 from ..progress import Reporter
 from .classes import NO_VALUE, UNLABELLED, check_class_count, to_indexes
+from .glance import fingerprint
 from .grid import TILE, Box, Grid
-from .ground import NODE_SIDE, WHOLE_IMAGE, Ground, Nodes, fingerprint, nodes_under, worlds_of
+from .ground import NODE_SIDE, WHOLE_IMAGE, Ground, Nodes, nodes_under, worlds_of
 from .imagery import Image, Patch
 from .labels import LabelLayer, Labels
 from .past import NothingNew, Past, compress, tile_key
@@ -34,6 +35,7 @@ SPOT = np.dtype(
         ("value", np.int32),
         ("pixels", np.int32),
         ("free", np.int32),  # of those, how many are not on ground that was held out before
+        ("closed", np.bool_),  # whether other imagery of its ground was trained on
         ("box", np.int16, 4),  # in the tile
     ]
 )
@@ -54,6 +56,11 @@ class Cell(NamedTuple):
         values[self.box.within(self.tile)] = inside
         values[~patch.valid] = NO_VALUE
         return (patch, values) if (values != NO_VALUE).any() else None
+
+    def masked_area(self, labels: Labels) -> float:
+        grid = self.image.working
+        labelled = labels.read(self.layer, grid, self.box) != NO_VALUE
+        return np.count_nonzero(labelled & self.image.masked(grid, self.box)) * self.grid.pixel_area
 
     @property
     def tile(self) -> Box:
@@ -101,6 +108,8 @@ class Survey:
         self._held = past.forbidden_ground()
         self._seed = seed
         self._repeats = False
+        self.repeated: set[str] = set()  # the contributions that trained on other imagery of it
+        self._masked: dict[int, float] = {}  # the labelled area under masks, by tile
         cells = _choose_cells(labels, seed, reporter, max_tiles)
         # Past the usual limit the nodes grow, so that their number does not.
         excess = len(cells) * TILE**2 / MAX_PIXELS if max_tiles else 1
@@ -119,6 +128,7 @@ class Survey:
                 check_class_count(len(values), f"'{labels.name}'")
         if not spots:
             raise NothingNew if self._repeats else labels.none_on_imagery()
+        labels.tell_of_masks(sum(self._masked.values()), self.places[0].cell.grid, reporter)
         self.spots = np.concatenate(spots)
         self.band_sample = np.concatenate(samples, axis=1)
         self.ground.nodes = np.unique(self.spots["node"])
@@ -163,6 +173,9 @@ class Survey:
         return places
 
     def _scan(self, index: int) -> "_Scan | None":
+        place = self.places[index]
+        if place.cell.image.mask:
+            self._masked[index] = place.cell.masked_area(self.labels)
         if (tile := self.read(index)) is None:
             return None
         order = np.lexsort((tile.values, tile.nodes))
@@ -175,6 +188,11 @@ class Survey:
         spots["tile"], spots["node"], spots["value"] = index, nodes[starts], values[starts]
         spots["pixels"] = np.diff(starts, append=len(nodes))
         spots["free"] = np.add.reduceat(tile.free[order], starts, dtype=np.int32)
+        spots["closed"] = False
+        if not self.past.knows_image(place.key):
+            trodden = self.past.trained_at(place.world, place.cell.grid, tile.labelled)
+            spots["closed"] = np.logical_or.reduceat(trodden.closed[order], starts)
+            self.repeated.update(trodden.parts)
         spots["box"][:, :2] = np.minimum.reduceat(positions, starts)
         spots["box"][:, 2:] = np.maximum.reduceat(positions, starts) + 1
 
@@ -213,10 +231,13 @@ def _choose_cells(
 
     counts = list(reporter.track(ordered_map(count, cells), len(cells), "Finding the labels", 0.04))
     having = defaultdict(list)
-    for index in np.random.default_rng(seed).permutation(len(cells)).tolist():
+    shuffled = np.random.default_rng(seed).permutation(len(cells)).tolist()
+    for index in shuffled:
         for value in counts[index]:
             having[value].append(index)
     in_turn = zip_longest(*sorted(having.values(), key=len))
+    if labels.background is not None:  # at random, so that the classes keep their true shares
+        in_turn = zip_longest([index for index in shuffled if counts[index]])
     ranked = list(dict.fromkeys(i for turn in in_turn for i in turn if i is not None))
     within = np.cumsum([counts[index].total() for index in ranked]) <= max_pixels
     chosen = ranked[: min(max_tiles or MAX_TILES, int(within.sum()))]

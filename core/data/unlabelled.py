@@ -7,7 +7,8 @@ import numpy as np
 
 from ..parallel import ordered_map
 from ..progress import Reporter
-from .ground import Ground, fingerprint, worlds_of
+from .glance import fingerprint
+from .ground import Ground, worlds_of
 from .imagery import Image
 from .scenes import Scene, box_around
 from .sites import Site

@@ -1,92 +1,32 @@
-"""Polygons, lines and points as labels, rasterised a window at a time."""
+"""Reading polygons, lines and points from vector files."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
 
 import geopandas
 import numpy as np
 import pandas
 import pyogrio
-import rasterio.features
 import shapely
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from ..errors import InputError
 from ..progress import Reporter
-from .classes import NO_VALUE, check_class_count, value_key, whole_number
+from .classes import check_class_count, value_key, whole_number
 from .datasets import check_comparable_crs, missing
-from .grid import Box, Grid
-from .imagery import Image
+from .grid import Grid
+from .vector_layer import VectorLayer
 
-SMALL_POLYGON = 4  # in pixels; one of less area can miss every pixel's centre
+if TYPE_CHECKING:
+    from .imagery import Image
+
 IDENTIFIER_FEATURES, IDENTIFIER_SHARE = 30, 0.9
-
-
-class VectorLayer:
-    """Single-part shapes in an image's CRS, with their label values."""
-
-    def __init__(self, shapes: NDArray[Any], values: NDArray[np.int32]) -> None:
-        self._values = values
-        self._tree = shapely.STRtree(shapes)
-
-    def features_on(self, grid: Grid) -> tuple[NDArray[Any], NDArray[np.int32]]:
-        indexes = np.sort(self.touching(grid))
-        return self._tree.geometries[indexes], self._values[indexes]
-
-    def touching(self, grid: Grid) -> NDArray[np.intp]:
-        return self._tree.query(shapely.box(*grid.bounds), predicate="intersects")
-
-    def extent_in(self, grid: Grid, box: Box) -> Box:
-        """The smallest part of a box that holds all the shapes in it; it may have no area."""
-        part = grid.crop(box)
-        shapes = self._tree.geometries[self.touching(part)]
-        if not (box.area and shapes.size):
-            return Box(0, 0, 0, 0)
-        bounds = shapely.total_bounds(shapes & shapely.box(*part.bounds))
-        return grid.covering(bounds).clip(box)
-
-    def cells(self, grid: Grid, side: int) -> Iterable[Box]:
-        cells = set()
-        for bounds in shapely.bounds(self._tree.geometries[self.touching(grid)]):
-            for cell in grid.covering(bounds).grow(1).clip(grid.box).cells(side):
-                top, left = cell.top // side * side, cell.left // side * side
-                cells.add(Box(top, left, top + side, left + side).clip(grid.box))
-        return [cell for cell in sorted(cells) if self.touching(grid.crop(cell)).size]
-
-    def read(self, grid: Grid, box: Box) -> NDArray[np.int32]:
-        part = grid.crop(box)
-        near = self._tree.query(shapely.box(*part.bounds))
-        shapes, values = self._tree.geometries[near], self._values[near]
-        polygon, area = shapely.get_dimensions(shapes) == 2, shapely.area(shapes)
-        small = polygon & (area < SMALL_POLYGON * abs(grid.transform.determinant))
-        spots = shapely.point_on_surface(shapes[small])
-        shapes[polygon] = shapely.clip_by_rect(shapes[polygon], *grid.crop(box.grow(2)).bounds)
-        burnt, claims = _burn(shapes, values, part)
-        spotted, spot_claims = _burn(spots, values[small], part)
-        # A pixel that two classes claim is left out.
-        fallback = np.where((claims == 0) & (spot_claims == 1), spotted, NO_VALUE)
-        return np.where(claims == 1, burnt, fallback).astype(np.int32)
-
-
-def _burn(
-    shapes: NDArray[Any], values: NDArray[np.int32], grid: Grid
-) -> tuple[NDArray[np.int32], NDArray[np.int16]]:
-    """Each pixel's value, and how many different values claim it."""
-    burnt = np.zeros(grid.box.shape, dtype=np.int32)
-    claims = np.zeros(grid.box.shape, dtype=np.int16)
-    drawable = ~shapely.is_empty(shapes)
-    for value in np.unique(values[drawable]):
-        inside = rasterio.features.geometry_mask(
-            shapes[drawable & (values == value)], burnt.shape, grid.transform, invert=True
-        )
-        burnt[inside] = value
-        claims += inside
-    return burnt, claims
 
 
 @dataclass(frozen=True)
@@ -97,20 +37,21 @@ class Vectors:
     names: Mapping[int, str] | None
     numbered: bool
 
-    def over(self, images: Sequence[Image], reporter: Reporter) -> list[tuple[Image, VectorLayer]]:
+    def over(
+        self, images: Sequence["Image"], reporter: Reporter
+    ) -> list[tuple["Image", VectorLayer]]:
         by_crs: dict[object, VectorLayer] = {}
         layers = []
         seen = np.zeros(len(self.values), dtype=bool)
         for image in images:
             crs = image.grid.crs
-            check_comparable_crs(self.path, self.shapes.crs, image.name, crs)
             if not image.grid.placed and len(images) > 1:
                 raise InputError(
                     f"'{image.name}' is not georeferenced, so it is unclear which features of "
                     f"'{self.path}' belong to it. Georeference it, or give a folder of masks."
                 )
             if crs not in by_crs:
-                by_crs[crs] = VectorLayer(self._projected(image), self.values)
+                by_crs[crs] = self.on(image.grid, image.name)
             seen[by_crs[crs].touching(image.grid)] = True
             layers.append((image, by_crs[crs]))
         missed = self.shapes.index.nunique() - self.shapes.index[seen].nunique()
@@ -118,14 +59,21 @@ class Vectors:
             reporter.warn(f"Skipped {missed} feature(s) of '{self.path}' outside the imagery.")
         return layers
 
-    def _projected(self, image: Image) -> NDArray[Any]:
-        if image.grid.crs is None:
+    def on(self, grid: Grid, image: str) -> VectorLayer:
+        check_comparable_crs(self.path, self.shapes.crs, image, grid.crs)
+        return VectorLayer(self._projected(grid, image), self.values, self.shapes.index.to_numpy())
+
+    def _projected(self, grid: Grid, image: str) -> NDArray[Any]:
+        if not grid.placed and self.shapes.total_bounds[[1, 3]].sum() < 0:
+            # QGIS shows such an image with its rows as negative y.
+            return shapely.transform(self.shapes.to_numpy(), lambda points: points * (1, -1))
+        if grid.crs is None:
             return self.shapes.to_numpy()
         try:
-            shapes = self.shapes.to_crs(image.grid.crs.to_wkt()).to_numpy(copy=True)
+            shapes = self.shapes.to_crs(grid.crs.to_wkt()).to_numpy(copy=True)
         except RuntimeError as error:
             raise InputError(
-                f"'{self.path}' cannot be projected to the CRS of '{image.name}'. Check that "
+                f"'{self.path}' cannot be projected to the CRS of '{image}'. Check that "
                 "each has the right CRS."
             ) from error
         shapes[~np.isfinite(shapely.bounds(shapes)).all(1)] = None  # beyond the projection
@@ -148,13 +96,14 @@ def read_vectors(
     shapeless = frame.geometry.isna() | frame.geometry.is_empty
     blank = (texts == "") & ~shapeless
     kept = ~(shapeless | blank)
-    for skipped, why in ((shapeless, "no geometry"), (blank, "no class")):
-        if skipped.any():
-            reporter.warn(f"Skipped {skipped.sum()} feature(s) of '{path}' with {why}.")
+    _warn_of_skipped(shapeless, "no geometry", path, reporter)
+    _warn_of_skipped(blank, "no class", path, reporter)
     if not kept.any():
         raise InputError(f"'{path}' has no feature with a shape and a class. Draw some labels.")
     if table is not None:
-        kept &= keys.isin(list(table))
+        unlisted = kept & ~keys.isin(list(table))
+        _warn_of_skipped(unlisted, "a value that the class names omit", path, reporter)
+        kept &= ~unlisted
     else:
         _check_holds_classes(keys[kept], f"The field '{field}' of '{path}'")
 
@@ -166,6 +115,27 @@ def read_vectors(
     shapes = _single_parts(frame.geometry[kept])
     values = keys[shapes.index].map(codes).to_numpy(np.int32)
     return Vectors(path, shapes, values, None if numbered and table is None else names, numbered)
+
+
+def read_outlines(path: str, layer: str | None, name: str | None, reporter: Reporter) -> Vectors:
+    """All as one class. It is called `name`, or what all features agree on, or as their layer."""
+    with _reading(path):
+        layer = _choose_layer(path, layer)
+        frame = _read(path, layer, None)
+    shapeless = frame.geometry.isna() | frame.geometry.is_empty
+    _warn_of_skipped(shapeless, "no geometry", path, reporter)
+    texts = frame.select_dtypes(["object", "string"])
+    if not name and texts.shape[1] == 1 and texts.iloc[:, 0].nunique() == 1:
+        name = str(texts.iloc[:, 0].dropna().iloc[0])
+    shapes, names = _single_parts(frame.geometry[~shapeless]), {1: (name or "").strip() or layer}
+    return Vectors(path, shapes, np.ones(len(shapes), np.int32), names, numbered=False)
+
+
+def _warn_of_skipped(
+    skipped: "pandas.Series[bool]", why: str, path: str, reporter: Reporter
+) -> None:
+    if skipped.any():
+        reporter.warn(f"Skipped {skipped.sum()} feature(s) of '{path}' with {why}.")
 
 
 def read_areas(path: str, layer: str | None) -> Vectors:
@@ -193,12 +163,25 @@ def _reading(path: str) -> Iterator[None]:
             raise missing(path) from error
         raise InputError(
             f"'{path}' is neither a vector file nor a raster that GDAL can read. Check that it "
-            "is complete (a zip must hold the files at its top), or save it as a GeoPackage."
+            "is complete, or save it as a GeoPackage."
         ) from error
 
 
-def _read(path: str, layer: str, fields: list[str]) -> geopandas.GeoDataFrame:
-    return geopandas.read_file(path, layer=layer, columns=fields, force_2d=True, on_invalid="fix")
+def _address(path: str) -> str:
+    """GDAL finds a zip's shapefile only at its top, but users zip the folder."""
+    if Path(path).suffix.lower() != ".zip" or not zipfile.is_zipfile(path):
+        return path
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist()]
+    folders = {m.parent for m in members if m.suffix.lower() == ".shp" and m.name[0] != "."}
+    inner = folders.pop().as_posix() if len(folders) == 1 else "."
+    return path if inner == "." else f"/vsizip/{Path(path).absolute().as_posix()}/{inner}"
+
+
+def _read(path: str, layer: str, fields: list[str] | None) -> geopandas.GeoDataFrame:
+    options = {"force_2d": True, "on_invalid": "fix", "fid_as_index": True}
+    frame = pyogrio.read_dataframe(_address(path), layer=layer, columns=fields, **options)
+    return frame if frame.index.is_unique else frame.reset_index(drop=True)
 
 
 def _single_parts(shapes: geopandas.GeoSeries) -> geopandas.GeoSeries:
@@ -223,16 +206,21 @@ def _check_holds_classes(keys: "pandas.Series[str]", where: str) -> None:
 
 
 def _choose_layer(path: str, layer: str | None) -> str:
-    layers = [name for name, geometry in pyogrio.list_layers(path) if geometry is not None]
+    layers = [
+        name for name, geometry in pyogrio.list_layers(_address(path)) if geometry is not None
+    ]
     if not layers:
         raise InputError(f"'{path}' has no layer with geometry. Give polygons, lines or points.")
     return _choose(path, "layer", layer, layers)
 
 
 def _choose_field(path: str, layer: str, field: str | None) -> str:
-    fields = list(pyogrio.read_info(path, layer=layer)["fields"])
+    fields = list(pyogrio.read_info(_address(path), layer=layer)["fields"])
     if not fields:
-        raise InputError(f"'{path}' has no fields. Add one that holds each feature's class.")
+        raise InputError(
+            f"'{path}' has no fields. Add one that holds each feature's class, or give fully "
+            "checked areas (--within)."
+        )
     return _choose(path, "field", field, fields)
 
 

@@ -14,6 +14,7 @@ from ..results import (
     Report,
     Scores,
     StepReport,
+    TargetScore,
 )
 from . import metrics
 from .basis import basis
@@ -22,7 +23,11 @@ from .matrices import Counts, pooled, square
 
 
 def scores_of(
-    manifest: Manifest, domain: Domain, counts: Counts, out_of_fold: Sequence[bool] | None = None
+    manifest: Manifest,
+    domain: Domain,
+    counts: Counts,
+    out_of_fold: Sequence[bool] | None = None,
+    pixel_area: float | None = None,
 ) -> Scores:
     """`counts` has a last column for other classes.
 
@@ -57,7 +62,19 @@ def scores_of(
         kappa=metrics.kappa(matrix),
         intervals={},
         classes=classes,
+        target=None if scene else _target(domain, counts, pixel_area),
         confusion=counts[live][:, [*live, -1] if scene else live].tolist(),
+    )
+
+
+def _target(domain: Domain, counts: Counts, pixel_area: float | None) -> TargetScore | None:
+    if (index := domain.target) is None:
+        return None
+    return TargetScore(
+        name=domain.classes[index].name,
+        mapped_area=float(counts[:, index].sum() * (pixel_area or 1)),
+        true_area=float(counts[index].sum() * (pixel_area or 1)),
+        in_metres=pixel_area is not None,
     )
 
 
@@ -76,7 +93,8 @@ class _History:
         key = tuple((part.automatic if automatic else part.held, part.folded) for part in parts)
         if key not in self._known:
             counts, folded = pooled(self._manifest, self.domain, parts, automatic)
-            self._known[key] = scores_of(self._manifest, self.domain, counts, folded)
+            pixel_area = self.domain.resolution and self.domain.resolution**2
+            self._known[key] = scores_of(self._manifest, self.domain, counts, folded, pixel_area)
         return self._known[key]
 
     def line(self, automatic: bool = False) -> list[float | None]:
@@ -109,6 +127,7 @@ def _domain_report(manifest: Manifest, history: _History) -> DomainReport:
         name=domain.name,
         bands=len(domain.bands.names),
         resolution=domain.resolution,
+        native_resolution=domain.native,
         contributions=[
             ContributionReport(
                 id=part.id,

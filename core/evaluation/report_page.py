@@ -72,7 +72,7 @@ def _settings(report: Report) -> tables.Table:
     }
     for domain in report["domains"]:
         if domain["resolution"]:
-            settings[f"{domain['name']}: pixel"] = f"{domain['resolution']:.3g} m"
+            settings[f"{domain['name']}: pixel"] = tables.working_resolution(domain)
         for number, part in enumerate(domain["contributions"], 1):
             used = {"images": part["images"], "labels": part["labels"], "seed": part["seed"]}
             pairs = [f"{name} {value:,}" for name, value in used.items()]

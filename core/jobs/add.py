@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..evaluation.report import report_of
 from ..manifest import Domain, Manifest
 from ..progress import Reporter
-from ..requests import AddRequest, RetrainRequest
+from ..requests import AddRequest, Labelling, Reading, RetrainRequest, options_of
 from ..results import AddResult, Estimate
 from ..store import Store
 from ..tables import CANNOT_EXTEND
@@ -40,11 +40,11 @@ def retrain(store: Store, request: RetrainRequest, reporter: Reporter) -> AddRes
         redone = domain.contribution(request.contribution)
         options = redone.sources.model_dump() if redone.sources else {}
         if request.image is not None:
-            options |= {"image": request.image, "stack": request.stack}
+            options |= {"image": request.image, **options_of(request, Reading)}
         if request.labels is not None:
             options |= {"labels": request.labels, "layer": None}
-        given = {"field": request.field, "layer": request.layer, "classes": request.classes}
-        options |= {name: value for name, value in given.items() if value is not None}
+        given = {**options_of(request, Reading, Labelling), "classes": request.classes}
+        options |= {n: value for n, value in given.items() if value is not None and n != "stack"}
         if "image" not in options:
             raise InputError(
                 f"An export does not say which files '{domain.name}' was learnt from. Give the "
@@ -73,7 +73,7 @@ def _unchanged(store: Store, request: AddRequest, reporter: Reporter) -> AddResu
     reporter.warn(f"Nothing was added: '{request.domain}' has these labels on this imagery.")
     manifest = store.read()
     return AddResult(
-        domain=manifest.domain(request.domain).name, device=None, **report_of(manifest)
+        domain=manifest.domain(request.domain).name, review=[], device=None, **report_of(manifest)
     )
 
 

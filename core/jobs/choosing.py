@@ -10,7 +10,7 @@ from ..results import Catalogue, StrategyInfo
 from ..strategies import DEFAULT_STRATEGY, STRATEGIES, USUAL_CONTENDERS, strategy_named
 from ..strategies.base import Explains, Previews, Strategy, Trains, Unlearns
 from ..tables import KEEPS_IMAGES
-from .loading import Computing
+from .loading import Where
 
 # The options that give each extra of a lesson; see `Strategy.uses`.
 EXTRAS = {"unlabelled": ["unlabelled"], "validation": ["validation_image", "validation_labels"]}
@@ -37,7 +37,7 @@ def catalogue() -> Catalogue:
     )
 
 
-def default_preset(on: Computing, reporter: Reporter) -> str:
+def default_preset(on: Where, reporter: Reporter) -> str:
     device = open_features(obtain_weights(on.backbone, None, reporter), on.device, reporter).device
     return "quick" if device.kind == "cpu" else "paper"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..data.grid import Box
-from ..data.imagery import Image, open_images
+from ..data.imagery import Image
 from ..data.scenes import Scene
 from ..errors import InputError
 from ..evaluation.report import live_columns
@@ -15,7 +15,7 @@ from ..progress import Reporter
 from ..requests import ExplainRequest
 from ..results import Explanation
 from ..store import Store
-from .fitting import Readings, readings_of
+from .fitting import Readings, open_for, readings_of
 from .judging import cell_side, cells_of, judge_scenes
 from .loading import load_labeller, read_learnt
 from .parts import input_files
@@ -31,7 +31,7 @@ def explain(store: Store, request: ExplainRequest, reporter: Reporter) -> Explan
             f"This '{manifest.strategy}' model has no Score-CAM. It needs a scene model that "
             "trains a network, such as cclnet."
         )
-    image, *others = open_images(request.image, request.stack, reporter)
+    image, *others = open_for(manifest, request, reporter)
     if others or output.suffix.lower() not in (".tif", ".tiff"):
         raise InputError("Name one image to explain, and a .tif file for its heat map.")
     check_outputs([output], request.overwrite, input_files([image]))
@@ -58,7 +58,7 @@ def explain(store: Store, request: ExplainRequest, reporter: Reporter) -> Explan
     strategy = cast("Explains", runtime.strategy)
     heat = strategy.explain(runtime.state, row, column, request.stage, reporter)
 
-    with writing_raster(output, scene.grid.resized(*heat.shape), "float32", None) as target:
+    with writing_raster(output, scene.grid.upright.resized(*heat.shape), "float32", None) as target:
         target.write(heat, 1)
     label = domain.classes[position].name
     return Explanation(files=[str(output)], domain=domain.name, label=label, device=runtime.device)

@@ -2,16 +2,39 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from ..data.bands import align, check_units
+from ..data.bands import align
 from ..data.imagery import Image
+from ..data.remembered import open_as_learnt
+from ..data.units import check_units
 from ..errors import InputError
 from ..manifest import Domain, Manifest
+from ..progress import Reporter
+from ..requests import EvaluateRequest, ExplainRequest, Paths, PredictRequest, Sketch
 from ..results import LegendEntry, MappedFile, PredictResult
 
 FAR_RESOLUTION = 4  # a domain this many times finer or coarser is chosen only for want of others
 
 Readings = dict[str, Image]  # an image as each domain that fits it would read it, by its id
+
+
+class Choice(NamedTuple):
+    domain: str  # its id
+    close_call: str | None
+    unfamiliar: bool
+
+
+def open_for(
+    manifest: Manifest | None,
+    request: PredictRequest | EvaluateRequest | ExplainRequest | Sketch,
+    reporter: Reporter,
+    paths: Paths | None = None,
+) -> list[Image]:
+    """The request's images, read as those of the domains that it may use were."""
+    domains = manifest.domains if manifest else []
+    named = [manifest.domain(request.domain)] if manifest and request.domain else domains
+    return open_as_learnt(paths or request.image, request, named, reporter)
 
 
 def readings_of(manifest: Manifest, name: str | None, images: Sequence[Image]) -> list[Readings]:
@@ -40,16 +63,16 @@ def readings_of(manifest: Manifest, name: str | None, images: Sequence[Image]) -
     for readings, reasons in zip(found, refusals, strict=True):
         if not readings:
             raise InputError(reasons[0] if len(domains) == 1 else f"No domain fits. {reasons[0]}")
-    return [_near_resolution(readings) for readings in found]
+    return [_near_resolution(readings, manifest) for readings in found]
 
 
-def _near_resolution(readings: Readings) -> Readings:
-    near = {
-        domain: image
-        for domain, image in readings.items()
-        if abs(math.log(image.working.width / image.grid.width, FAR_RESOLUTION)) <= 1
-    }
-    return near or readings
+def _near_resolution(readings: Readings, manifest: Manifest) -> Readings:
+    def is_near(domain: Domain, image: Image) -> bool:
+        zoom = image.grid.at_resolution(domain.native).width / image.grid.width
+        return manifest.task == "scene" or abs(math.log(zoom, FAR_RESOLUTION)) <= 1
+
+    fitting = (domain for domain in manifest.domains if domain.id in readings)
+    return {d.id: readings[d.id] for d in fitting if is_near(d, readings[d.id])} or readings
 
 
 def legend_of(manifest: Manifest, domain: Domain) -> list[LegendEntry]:

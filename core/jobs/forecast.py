@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.grid import TILE
-from ..data.imagery import Patch, open_images
+from ..data.imagery import Patch
 from ..manifest import Domain
-from ..mapping.blocks import count_windows
 from ..mapping.geotiff import pixel_type
 from ..progress import Reporter
 from ..requests import ForecastRequest
 from ..results import Forecast
 from ..store import Store
-from .fitting import readings_of
+from .fitting import open_for, readings_of
 from .label_scenes import wanted_scenes
 from .loading import load_labeller, load_segmenter, read_learnt
 from .outputs import wanted_maps
@@ -35,7 +34,7 @@ def forecast(store: Store, request: ForecastRequest, reporter: Reporter) -> Fore
     if manifest.task == "scene":
         cells, scenes = wanted_scenes(manifest, request, reporter)
         pixels, size = sum(cell.box.area for cell in cells), BYTES_A_CELL * len(cells)
-        if len(scenes) > QUICK_JOB:
+        if len(scenes) > QUICK_JOB and not request.scheduler:
             labeller = load_labeller(store, manifest, request, reporter)
             domain = domains[next(iter(scenes[0][0]))]
 
@@ -47,17 +46,25 @@ def forecast(store: Store, request: ForecastRequest, reporter: Reporter) -> Fore
             seconds = len(scenes) * _seconds_each(labeller.features, label, domain)
         return Forecast(seconds=seconds, pixels=pixels, max_bytes=size, device=reporter.device)
 
-    maps = wanted_maps(open_images(request.image, request.stack, reporter), request, reporter)
-    readings = readings_of(manifest, request.domain, [wanted.part.image for wanted in maps])
+    images = open_for(manifest, request, reporter)
+    maps = wanted_maps(images, request, reporter)
+    fitted = readings_of(manifest, request.domain, images)
+    readings = {image.source: own for image, own in zip(images, fitted, strict=True)}
     pixels = windows = size = 0
-    for wanted, own in zip(maps, readings, strict=True):
+    for part in (wanted.part for wanted in maps):
+        own = readings[part.image.source]
         domain = domains[max(own, key=lambda key: own[key].working.box.area)]
-        blocks = wanted.part._replace(image=own[domain.id]).blocks(len(domain.classes))
-        area = sum(block.box.area for block in blocks)
+        aligned = [readings[image.source].get(domain.id, image) for image in part.images]
+        panels = part._replace(images=aligned).panels(len(domain.classes))
+        blocks = [block for panel in panels for block in panel.blocks]
+        area = sum(panel.box.area for panel in panels)
         depth = np.dtype(pixel_type([known.code for known in domain.classes])[0]).itemsize
-        pixels, windows = pixels + area, windows + count_windows(blocks)
-        size += round(area * (depth + bool(request.confidence)) * OVERVIEWS)
-    if windows > QUICK_JOB:
+        pixels, windows = (
+            pixels + area,
+            windows + len({(id(b.image), w) for b in blocks for w in b.windows}),
+        )
+        size += round(area * (depth + bool(request.confidence) + bool(request.scores)) * OVERVIEWS)
+    if windows > QUICK_JOB and not request.scheduler:
         segmenter = load_segmenter(store, manifest, request, reporter)
         seconds = windows * _seconds_each(
             segmenter.features, segmenter.mapper(domain).score, domain

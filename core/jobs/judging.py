@@ -1,6 +1,9 @@
 """Cutting rasters into scenes, and finding each scene's label among the domains that fit it."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,14 +11,35 @@ import numpy as np
 from ..data.grid import Box
 from ..data.imagery import Image
 from ..data.scenes import Scene, box_around, side_on
-from ..manifest import Contribution, Manifest
+from ..manifest import Bands, Contribution, Manifest
+from ..parallel import batches
+from ..progress import Reporter
 from ..requests import DEFAULT_CHIP
+from ..store import Tensors
 from .fitting import Readings
 
 if TYPE_CHECKING:
     from .labelling import Labeller, Verdict
+    from .works import Executor
 
-SCENES_AT_ONCE = 500
+SCENES_AT_ONCE = 128
+
+
+@dataclass
+class _Describing:
+    """For each group of scenes, the rows of those that have data, by their positions."""
+
+    lens: Bands
+
+    def __call__(
+        self, runtime: "Labeller", items: Sequence[list[Scene]], reporter: Reporter, until: float
+    ) -> Generator[Tensors, None, None]:
+        scenes = [scene for group in items for scene in group]
+        with closing(runtime.rows_of(scenes, Scene.read, self.lens)) as running:
+            rows = reporter.track(running, len(scenes), "Labelling", until)
+            for group in items:
+                own = enumerate(islice(rows, len(group)))
+                yield {str(at): row for at, row in own if row is not None}
 
 
 def judge_scenes(
@@ -23,26 +47,28 @@ def judge_scenes(
     scenes: Sequence[tuple[Readings, Box]],
     tasks: Sequence[Contribution] = (),
     until: float = 0.99,
+    executor: "Executor | None" = None,
 ) -> list["Verdict | None"]:
     """The surest verdict on each scene among the domains that fit it; None if it has no data."""
     # Domains that share a lens see a scene alike, so they are asked together.
     asked: dict[tuple[str, ...], list[int]] = {}
     lenses = {domain.id: repr(domain.lens) for domain in runtime.manifest.domains}
     for index, (readings, _) in enumerate(scenes):
-        for lens in {lenses[domain] for domain in readings}:
+        for lens in dict.fromkeys(lenses[domain] for domain in readings):
             asked.setdefault(tuple(d for d in readings if lenses[d] == lens), []).append(index)
     verdicts: list[Verdict | None] = [None] * len(scenes)
     done, total = 0, sum(map(len, asked.values()))
     for domains, indexes in asked.items():
         first = next(domain for domain in runtime.manifest.domains if domain.id == domains[0])
-        for start in range(0, len(indexes), SCENES_AT_ONCE):
-            batch = indexes[start : start + SCENES_AT_ONCE]
-            done += len(batch)
-            items = [Scene(scenes[index][0][first.id], scenes[index][1]) for index in batch]
-            rows = runtime.describe(
-                items, Scene.read, first.lens, "Labelling", until * done / total
-            )
-            filled = {index: row for index, row in zip(batch, rows, strict=True) if row is not None}
+        groups, work = list(batches(indexes, SCENES_AT_ONCE)), _Describing(first.lens)
+        items = [[Scene(scenes[at][0][first.id], scenes[at][1]) for at in own] for own in groups]
+        done += len(indexes)
+        if executor:
+            described = executor.run(domains, work, items, len, until * done / total)
+        else:
+            described = work(runtime, items, runtime.reporter, until * done / total)
+        for group, rows in zip(groups, described, strict=True):
+            filled = {group[int(at)]: row for at, row in rows.items()}
             own = [tasks[index] for index in filled] if tasks else None
             judged = runtime.judge(np.stack(list(filled.values())), domains, own) if filled else []
             for index, verdict in zip(filled, judged, strict=True):

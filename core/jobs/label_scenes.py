@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.grid import Box
-from ..data.imagery import open_images
 from ..data.scenes import Scene
 from ..data.sources import with_subfolders
 from ..errors import InputError
@@ -16,10 +15,10 @@ from ..progress import Reporter
 from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
 from ..store import Store
-from .fitting import Readings, predict_result, readings_of
+from .fitting import Readings, open_for, predict_result, readings_of
 from .judging import cell_side, cells_of, judge_scenes
-from .loading import load_labeller
 from .parts import input_files, parts_to_map
+from .works import Executor
 
 if TYPE_CHECKING:
     from .labelling import Verdict
@@ -38,11 +37,18 @@ def wanted_scenes(
             f"Name the output '{output}' with .csv, for a label for each image, or with .gpkg, "
             "for a grid of labelled cells."
         )
-    if request.confidence or request.polygons:
+    if (
+        request.confidence
+        or request.polygons
+        or request.areas
+        or request.scores
+        or request.threshold
+    ):
         raise InputError(
-            "Scene labels carry their confidence and are polygons already. Ask for neither."
+            "Scene labels carry their confidence and are polygons already. Ask for neither, nor "
+            "for areas, scores or a threshold."
         )
-    images = open_images(with_subfolders(request.image, request.stack), request.stack, reporter)
+    images = open_for(manifest, request, reporter, with_subfolders(request.image, request.stack))
     check_outputs([output], request.overwrite, input_files(images, request.inside))
     parts = parts_to_map(images, request, reporter)
     cells: list[Scene] = []
@@ -66,8 +72,10 @@ def label_scenes(
     store: Store, manifest: Manifest, request: PredictRequest, reporter: Reporter
 ) -> PredictResult:
     (cells, scenes), output = wanted_scenes(manifest, request, reporter), Path(request.output)
-    runtime = load_labeller(store, manifest, request, reporter)
-    verdicts = judge_scenes(runtime, scenes)
+    images = list({cell.image.source: cell.image for cell in cells}.values())
+    executor = Executor(store, manifest, request, images, reporter)
+    with executor.running(len(scenes)):
+        verdicts = judge_scenes(executor.runtime, scenes, executor=executor)
     labelled = [(cell, verdict) for cell, verdict in zip(cells, verdicts, strict=True) if verdict]
     if not labelled:
         raise InputError(
@@ -85,7 +93,7 @@ def label_scenes(
             "Most of these scenes resemble no class that the model knows, so their labels may be "
             "poor. Consider adding such imagery as a new domain."
         )
-    return predict_result(manifest, [file], served, runtime.device)
+    return predict_result(manifest, [file], served, reporter.device or "")
 
 
 def _write_table(path: Path, scenes: Sequence[Scene], verdicts: Sequence["Verdict | None"]) -> None:

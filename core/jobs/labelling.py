@@ -1,6 +1,6 @@
 """A scene model at work: labelling scenes, and scoring hold-outs."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -44,20 +44,18 @@ class Labeller(Runtime):
 
     _classifier: tuple[str, Classifier] | None = None
 
-    def describe(
-        self, items: Sequence[T], read: Callable[[T], Patch], lens: Bands, stage: str, until: float
-    ) -> list[Rows | None]:
+    def rows_of(
+        self, items: Sequence[T], read: Callable[[T], Patch], lens: Bands
+    ) -> Generator[Rows | None, None, None]:
         """A row for each item; None for one that has no data."""
 
-        def rows_of(batch: Sequence[T]) -> list[Rows | None]:
+        def describe(batch: Sequence[T]) -> list[Rows | None]:
             patches = [read(item) for item in batch]
             filled = [patch for patch in patches if patch.valid.any()]
             rows = iter(self.strategy.describe(filled, lens) if filled else ())
             return [next(rows) if patch.valid.any() else None for patch in patches]
 
-        return list(
-            self.reporter.track(self.features.map(rows_of, items), len(items), stage, until)
-        )
+        return self.features.map(describe, items)
 
     def judge(
         self, rows: Rows, domains: Collection[str], tasks: Sequence[Contribution] | None = None
@@ -81,7 +79,8 @@ class Labeller(Runtime):
     def take_in(
         self, domain: Domain, contribution: Contribution, chips: Sequence[Chip]
     ) -> Confusion | None:
-        described = self.describe(chips, lambda chip: chip.patch, domain.lens, "Holding out", 0.25)
+        running = self.rows_of(chips, lambda chip: chip.patch, domain.lens)
+        described = self.reporter.track(running, len(chips), "Holding out", 0.25)
         rows = np.stack([row for row in described if row is not None])
         contribution.chip_features = self.store.put({"rows": rows})
         kin = self.kin_of(domain)

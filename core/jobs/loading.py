@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .segmenting import Segmenter
 
 
-class Computing(Protocol):
+class Where(Protocol):
     @property
     def device(self) -> str: ...
 
@@ -31,30 +31,26 @@ def read_learnt(store: Store) -> Manifest:
     return manifest
 
 
-def load_runtime(store: Store, manifest: Manifest, on: Computing, reporter: Reporter) -> "Runtime":
+def load_runtime(store: Store, manifest: Manifest, on: Where, reporter: Reporter) -> "Runtime":
     load = load_labeller if manifest.task == "scene" else load_segmenter
     return load(store, manifest, on, reporter)
 
 
-def load_segmenter(
-    store: Store, manifest: Manifest, on: Computing, reporter: Reporter
-) -> "Segmenter":
+def load_segmenter(store: Store, manifest: Manifest, on: Where, reporter: Reporter) -> "Segmenter":
     features = load_features(manifest, on, reporter)
     from .segmenting import Segmenter
 
     return Segmenter(store, manifest, features, reporter)
 
 
-def load_labeller(
-    store: Store, manifest: Manifest, on: Computing, reporter: Reporter
-) -> "Labeller":
+def load_labeller(store: Store, manifest: Manifest, on: Where, reporter: Reporter) -> "Labeller":
     features = load_features(manifest, on, reporter)
     from .labelling import Labeller
 
     return Labeller(store, manifest, features, reporter)
 
 
-def load_features(manifest: Manifest, on: Computing, reporter: Reporter) -> "Features":
+def load_features(manifest: Manifest, on: Where, reporter: Reporter) -> "Features":
     weights = obtain_weights(on.backbone, manifest.backbone, reporter)
     manifest.backbone = weights.record
     reporter.stage("Loading the backbone")

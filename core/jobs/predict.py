@@ -1,16 +1,34 @@
 """Mapping images to GeoTIFFs."""
 
-from collections.abc import Sequence
+import json
+import statistics
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ..data.bands import warn_of_resampling
-from ..data.imagery import Image, open_images
+from ..errors import InputError
+from ..evaluation.calibration import chances_of
+from ..files import clear_partials, write_bytes
+from ..manifest import Domain, Manifest
+from ..mapping.panels import Painter, Panel
+from ..mapping.windows import STRIDE
 from ..progress import Reporter
 from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
-from ..store import Store
-from .fitting import legend_of, predict_result, readings_of
-from .loading import load_segmenter, read_learnt
-from .outputs import Wanted, wanted_maps, write_maps
+from ..store import Store, Tensors
+from .fitting import Choice, Readings, legend_of, open_for, predict_result, readings_of
+from .loading import read_learnt
+from .outputs import Wanted, wanted_maps
+from .works import Executor, with_absolute_paths
+from .writing import area_sheet, write_map
+
+if TYPE_CHECKING:
+    from .segmenting import Segmenter
 
 # Domains are chosen for this many images at a time, so that mapping finds their features cached.
 IMAGES_AT_ONCE = 48
@@ -18,60 +36,149 @@ CHOOSING_PIXELS = 300_000  # choosing for an image takes about as long as mappin
 
 
 def predict(store: Store, request: PredictRequest, reporter: Reporter) -> PredictResult:
-    manifest = read_learnt(store)
+    manifest, request = read_learnt(store), with_absolute_paths(request)
     if manifest.task == "scene":
         from .label_scenes import label_scenes
 
         return label_scenes(store, manifest, request, reporter)
-    maps = wanted_maps(open_images(request.image, request.stack, reporter), request, reporter)
-    images = [wanted.part.image for wanted in maps]
-    readings = readings_of(manifest, request.domain, images)
+    images = open_for(manifest, request, reporter)
+    executor = Executor(store, manifest, request, images, reporter)
+    maps = wanted_maps(images, request, reporter, executor.journal.wrote)
+    images = [image for wanted in maps for image in wanted.part.images]
+    fitted = readings_of(manifest, request.domain, images)
+    _check_target(manifest, request)
+    job = _Mapping(manifest, request, executor, maps, reporter)
 
-    runtime = load_segmenter(store, manifest, request, reporter)
-    domains = {domain.id: domain for domain in manifest.domains}
-    files: list[MappedFile] = []
-    done, pixels = 0.0, sum(wanted.part.box.area for wanted in maps)
-    for start in range(0, len(maps), IMAGES_AT_ONCE):
-        batch, fitted = maps[start:][:IMAGES_AT_ONCE], readings[start:][:IMAGES_AT_ONCE]
-        share = sum(wanted.part.box.area for wanted in batch) / pixels
-        # Choosing computes the features of small images, and so takes most of their time.
-        choosing = 0 if request.domain else min(0.8 * share, len(batch) * CHOOSING_PIXELS / pixels)
-        done += choosing
-        choices = runtime.choose(fitted, done, named=request.domain is not None)
+    with executor.running(job.pixels // STRIDE**2):
+        clear_partials([path for wanted in maps for path in wanted.paths])
+        if len(maps) < len(images):
+            job.map_mosaic(fitted)
+        else:
+            for start in range(0, len(maps), IMAGES_AT_ONCE):
+                batch = slice(start, start + IMAGES_AT_ONCE)
+                job.map_images(maps[batch], fitted[batch])
+        files = [job.files[wanted.path] for wanted in maps]
+        for wanted, file in zip(maps, files, strict=True):
+            if wanted.polygons:
+                from ..mapping.polygons import trace_map  # geopandas is slow to import
+
+                legend = legend_of(manifest, manifest.domain(file["domain"] or ""))
+                trace_map(wanted.path, wanted.polygons, legend, request.min_area, reporter)
+                executor.journal.note_written(wanted.polygons)
+                file["polygons"] = str(wanted.polygons)
+        if request.areas:
+            write_bytes(Path(request.areas), area_sheet(files))
+    _warn_of_choices(files, [wanted.part.image.name for wanted in maps], reporter)
+    return predict_result(manifest, files, {f["domain"] for f in files}, reporter.device or "")
+
+
+@dataclass
+class _Painting:
+    painter: Painter
+
+    def __call__(
+        self, runtime: "Segmenter", items: Sequence[Panel], reporter: Reporter, until: float
+    ) -> Generator[Tensors, None, None]:
+        return self.painter.paint(runtime.mapper(self.painter.domain), items, reporter, until)
+
+
+class _Mapping:
+    def __init__(
+        self,
+        manifest: Manifest,
+        request: PredictRequest,
+        executor: Executor,
+        maps: Sequence[Wanted],
+        reporter: Reporter,
+    ) -> None:
+        self._manifest, self._request, self._executor = manifest, request, executor
+        self._maps, self._reporter, self._done = maps, reporter, 0.0
+        self._domains = {domain.id: domain for domain in manifest.domains}
+        self.pixels = sum(wanted.part.box.area for wanted in maps)
+        self.files: dict[Path, MappedFile] = {}
+
+    def map_mosaic(self, fitted: Sequence[Readings]) -> None:
+        """One domain serves, so that a code means one class: the one chosen for most images."""
+        (wanted,), common = self._maps, set.intersection(*map(set, fitted))
+        if not common:
+            raise InputError(
+                "No one domain fits all these images, so they cannot form one map. Name a folder "
+                "as the output."
+            )
+        choices = self._choose([{d: own[d] for d in own if d in common} for own in fitted], 1)
+        chosen = statistics.mode(choice.domain for choice in choices)
+        if others := sum(choice.domain != chosen for choice in choices):
+            self._reporter.warn(
+                f"{others} of the {len(choices)} images look more like another domain than "
+                f"'{self._domains[chosen].name}', which maps them all. Map those apart."
+            )
+        part = wanted.part._replace(images=[own[chosen] for own in fitted])
+        self._write(self._domains[chosen], [wanted._replace(part=part)])
+        self._note(wanted, statistics.mode(own for own in choices if own.domain == chosen))
+
+    def map_images(self, maps: Sequence[Wanted], fitted: Sequence[Readings]) -> None:
+        choices = self._choose(fitted, sum(own.part.box.area for own in maps) / self.pixels, maps)
         jobs: dict[str, list[Wanted]] = {}
-        for wanted, own, (chosen, close, unfamiliar) in zip(batch, fitted, choices, strict=True):
-            part = wanted.part._replace(image=own[chosen])
-            jobs.setdefault(chosen, []).append(wanted._replace(part=part))
-            files.append(MappedFile(file=str(wanted.path), domain=domains[chosen].name))
-            if wanted.confidence:
-                files[-1]["confidence"] = str(wanted.confidence)
-            if unfamiliar:
-                files[-1]["unfamiliar"] = True
-            elif close:
-                files[-1]["close_call"] = domains[close].name
+        for wanted, own, choice in zip(maps, fitted, choices, strict=True):
+            part = wanted.part._replace(images=[own[choice.domain]])
+            jobs.setdefault(choice.domain, []).append(wanted._replace(part=part))
         for chosen, own_maps in jobs.items():
-            done += (share - choosing) * len(own_maps) / len(batch)
-            domain = domains[chosen]
-            warn_of_resampling([w.part.image for w in own_maps], domain.resolution, reporter)
-            write_maps(runtime.mapper(domain), manifest, own_maps, reporter, 0.99 * done)
+            self._write(self._domains[chosen], own_maps)
+        for wanted, choice in zip(maps, choices, strict=True):
+            self._note(wanted, choice)
 
-    for wanted, file in zip(maps, files, strict=True):
-        if wanted.polygons:
-            from ..mapping.polygons import trace_map  # geopandas is slow to import
+    def _choose(
+        self, fitted: Sequence[Readings], share: float, maps: Sequence[Wanted] = ()
+    ) -> list[Choice]:
+        if self._request.domain:
+            return [Choice(next(iter(readings)), None, False) for readings in fitted]
+        # Choosing computes the features of small images, and so takes most of their time.
+        until = self._done + min(0.8 * share, len(fitted) * CHOOSING_PIXELS / self.pixels)
 
-            legend = legend_of(manifest, manifest.domain(file["domain"] or ""))
-            trace_map(wanted.path, wanted.polygons, legend, request.min_area, reporter)
-            file["polygons"] = str(wanted.polygons)
-    _warn_of_choices(files, images, reporter)
-    return predict_result(manifest, files, {file["domain"] for file in files}, runtime.device)
+        def choose(_: object) -> Generator[Tensors, None, None]:
+            text = json.dumps(self._executor.runtime.choose(fitted, until))
+            yield {"choices": np.frombuffer(text.encode(), np.uint8)}
+
+        (kept,) = self._executor.journal.run([own.path.name for own in maps], [None], choose)
+        return [Choice(*own) for own in json.loads(kept["choices"].tobytes())]
+
+    def _write(self, domain: Domain, maps: Sequence[Wanted]) -> None:
+        request, manifest = self._request, self._manifest
+        images = [image for wanted in maps for image in wanted.part.images]
+        warn_of_resampling(images, domain.native, self._reporter)
+        chances = chances_of(manifest, domain) if request.confidence else None
+        work = _Painting(Painter(domain, chances, bool(request.scores), request.threshold))
+        panels = [wanted.part.panels(len(domain.classes)) for wanted in maps]
+        self._done += sum(wanted.part.box.area for wanted in maps) / self.pixels
+        name, items = (domain.id, maps[0].path.name), [panel for own in panels for panel in own]
+        results = self._executor.run(name, work, items, lambda own: own.windows, 0.99 * self._done)
+        with closing(results):
+            for wanted, own in zip(maps, panels, strict=True):
+                self.files[wanted.path] = write_map(manifest, domain, wanted, own, results)
+                for path in (wanted.path, wanted.confidence, wanted.scores):
+                    if path and path.exists():
+                        self._executor.journal.note_written(path)
+
+    def _note(self, wanted: Wanted, choice: Choice) -> None:
+        if choice.unfamiliar:
+            self.files[wanted.path]["unfamiliar"] = True
+        elif choice.close_call:
+            self.files[wanted.path]["close_call"] = self._domains[choice.close_call].name
 
 
-def _warn_of_choices(
-    files: Sequence[MappedFile], images: Sequence[Image], reporter: Reporter
-) -> None:
+def _check_target(manifest: Manifest, request: PredictRequest) -> None:
+    domains = [manifest.domain(request.domain)] if request.domain else manifest.domains
+    if (request.scores or request.threshold) and all(own.target is None for own in domains):
+        raise InputError(
+            "Scores and a threshold are for a domain of one target, which is learnt with fully "
+            "checked areas (--within). Leave them out."
+        )
+
+
+def _warn_of_choices(files: Sequence[MappedFile], names: Sequence[str], reporter: Reporter) -> None:
     def first_of(flag: list[bool]) -> tuple[str, MappedFile]:
         more = f" and {sum(flag) - 1} more" if sum(flag) > 1 else ""
-        return f"'{images[flag.index(True)].name}'{more}", files[flag.index(True)]
+        return f"'{names[flag.index(True)]}'{more}", files[flag.index(True)]
 
     if any(flag := ["unfamiliar" in file for file in files]):
         which, file = first_of(flag)

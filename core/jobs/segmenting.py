@@ -14,12 +14,14 @@ from ..evaluation.matrices import own_and_other, spread
 from ..evaluation.tally import Tally
 from ..keys import key_of
 from ..manifest import OTHER, Bands, Confusion, Contribution, Domain, Measured
-from ..mapping.blocks import Mapped, winners
+from ..mapping.blending import winners
+from ..mapping.blocks import Mapped
 from ..mapping.mapper import Mapper
 from ..mapping.windows import spread_windows
-from ..networks.router import Choice, Router, signatures
+from ..networks.router import Router, signatures
 from ..store import Store
 from ..strategies.base import LEARNT_AT, SegmentStrategy
+from .fitting import Choice
 from .runtime import SCORED_AT, Runtime
 
 SIGNED_TILES = 240  # the last ones learnt, whose features are still cached
@@ -41,7 +43,7 @@ class Segmenter(Runtime):
 
         def classify(batch: Sequence[Chip]) -> list[Mapped]:
             scored = mapper.score([chip.patch for chip in batch])
-            return [winners(content[0]) for content in scored if content]
+            return [winners(scores) for scores in scored if scores is not None]
 
         maps = self.features.map(classify, chips)
         return self.reporter.track(maps, len(chips), f"Scoring {domain.name}", until)
@@ -73,7 +75,8 @@ class Segmenter(Runtime):
         for queries in list(signed):
             first = next(iter(queries))
             if all(len(rows) for rows in queries.values()):
-                choices.append(self._router(len(domains[first].lens.names)).choose(queries))
+                router = self._router(len(domains[first].lens.names))
+                choices.append(Choice(*router.choose(queries)))
             else:  # it has no data to go by, and little or none to map
                 choices.append(Choice(first, None, False))
         return choices

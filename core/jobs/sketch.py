@@ -4,16 +4,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from ..checkpoint import Checkpoint
-from ..data.bands import measure_bands, sampled_pixels
+from ..data.bands import measure_bands
 from ..data.contribution import prepare
+from ..data.glance import sampled_pixels
 from ..data.imagery import Image
-from ..data.lesson import Lesson
 from ..data.past import NothingNew, Past
 from ..errors import InputError
 from ..manifest import Manifest
 from ..progress import Reporter
-from ..requests import AddRequest, Sketch
+from ..requests import AddRequest, Computing, Labelling, Reading, Sketch, options_of
 from ..store import Store
+from .fitting import open_for
 from .loading import load_segmenter
 
 if TYPE_CHECKING:
@@ -24,6 +25,11 @@ MAX_TILES = 150  # their features stay in the cache beside those of a view
 NEW_DOMAIN = "preview"
 
 
+def sketched_images(store: Store, request: Sketch, reporter: Reporter) -> list[Image]:
+    known = store.exists() and (request.domain or not request.labels)
+    return open_for(store.read() if known else None, request, reporter)
+
+
 def sketch(
     store: Store, request: Sketch, first: Image, reporter: Reporter
 ) -> tuple[Manifest, "Mapper"]:
@@ -31,9 +37,9 @@ def sketch(
     from ..mapping.mapper import Mapper
     from .choosing import new_manifest
 
-    reading = ("image", "labels", "classes", "field", "layer", "stack", "rgb", "device", "backbone")
-    options = {name: getattr(request, name) for name in reading}
-    adding = AddRequest(NEW_DOMAIN, holdout=0, max_tiles=MAX_TILES, **options)
+    options = options_of(request, Reading, Labelling, Computing)
+    options |= {"rgb": request.rgb, "holdout": 0, "max_tiles": MAX_TILES}
+    adding = AddRequest(NEW_DOMAIN, request.image, request.labels, request.classes, **options)
     manifest = store.read() if store.exists() else None
     if manifest is None or not manifest.domains:
         manifest = new_manifest(adding, "segment", reporter)
@@ -45,13 +51,13 @@ def sketch(
     redone = old.contribution(request.contribution) if old and request.contribution else None
     runtime = load_segmenter(store, manifest, request, reporter)
     # Nothing is scored or kept, so held-out ground may teach too.
-    past = replace(Past.of(store, manifest, old, redone), held=()) if old else Past()
+    past = replace(Past.of(store, manifest, old, redone), held=(), trained={}) if old else Past()
     try:
         prepared = prepare(adding, "segment", [], old, past, reporter.part(0, 0.1, warns=False))
     except NothingNew:
         return manifest, runtime.mapper(manifest.domain(request.domain or ""))
 
-    domain, part, training = prepared.domain, prepared.contribution, prepared.training
+    domain, part = prepared.domain, prepared.contribution
     if old is None and (pixels := sampled_pixels(first)).size:
         # Not from the labelled tiles, or each new label would outdate the cached features.
         domain.bands = measure_bands(first, pixels, request.rgb)
@@ -60,7 +66,6 @@ def sketch(
         raise InputError(f"'{domain.name}' would have only one class. Label at least one more.")
     manifest.domains = [*(known for known in manifest.domains if known is not old), domain]
     manifest.colour_classes()
-    checkpoint = Checkpoint(store.folder, NEW_DOMAIN)
-    lesson = Lesson(manifest, domain, part, len(training), training.example, checkpoint)
+    lesson = prepared.lesson(manifest, Checkpoint(store.folder, NEW_DOMAIN))
     predictor = cast("Previews", runtime.strategy).preview(runtime.state, lesson, reporter)
     return manifest, Mapper(domain, predictor, runtime.features)

@@ -1,8 +1,8 @@
 """One step that learns a contribution, from its files to the commit."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,23 +12,34 @@ from ..checkpoint import Checkpoint
 from ..data.chips import pack, unpack
 from ..data.classes import read_class_names
 from ..data.contribution import Prepared, prepare
+from ..data.glance import mark
 from ..data.ground import Ground
 from ..data.imagery import Patch
 from ..data.lesson import WITH_LABELS, WITHOUT_LABELS, Lesson, OnDemand
 from ..data.past import Past, correct_chips
 from ..data.scenes import Scene
 from ..data.sites import Site, pack_sites, unpack_sites
-from ..data.sources import as_paths
+from ..data.sources import as_paths, located
+from ..data.survey import Survey
 from ..errors import InputError
 from ..evaluation.report import report_of
+from ..files import check_space
 from ..keys import key_of
-from ..manifest import Contribution, Domain, Manifest, Sources, Undo
+from ..manifest import PATH_OPTIONS, Contribution, Domain, Manifest, Sources, Undo
+from ..networks.weights import obtain_weights
 from ..progress import Reporter
-from ..requests import AddRequest, PathLike, Paths
-from ..results import AddResult, Estimate
+from ..requests import AddRequest
+from ..results import AddResult, Disagreement, Estimate
 from ..store import Store
 from .edits import declare_same
 from .loading import load_runtime
+from .resolution import chosen_resolution
+
+if TYPE_CHECKING:
+    from .segmenting import Segmenter
+
+MAX_DOMAINS = 500
+ROOM_FOR_A_STEP = 40_000_000  # bytes: its sums and its chips
 
 
 class LearningStep:
@@ -51,6 +62,17 @@ class LearningStep:
             if task == "segment" and image and not labels:
                 raise InputError(f"The {kind} imagery has no labels. Give them (--{kind}-labels).")
         domains, past = manifest.domains if manifest else [], Past.of(store, manifest, old, redone)
+        if old is None and len(domains) >= MAX_DOMAINS:
+            raise InputError(f"A model can have up to {MAX_DOMAINS} domains. Start a new one.")
+        if old and request.resolution not in (None, old.resolution):
+            raise InputError(
+                f"'{old.name}' keeps its working resolution. Leave it out (--resolution), or add "
+                "a new domain."
+            )
+        check_space(store.folder, ROOM_FOR_A_STEP)
+        if manifest:
+            store.verify(manifest)
+        obtain_weights(request.backbone, manifest.backbone if manifest else None, reporter)
         self._prepared = prepare(request, task, domains, old, past, reporter)
         reporter.stage("Loading the backbone")
         from .choosing import new_manifest, settle  # only now, since it loads torch
@@ -64,6 +86,16 @@ class LearningStep:
         settle(manifest, request, reporter)
         declare_same(manifest, request.same)
         self._runtime = load_runtime(store, manifest, request, reporter)
+        if manifest.previews and old is None and request.resolution is None:
+            native = self._prepared
+            if metres := chosen_resolution(self._runtime, request, native, past, reporter):
+                # So that the labels that chose it are not the ones that it is scored on.
+                past = replace(past, held=[*past.held, native.held_ground])
+                coarser, quiet = (
+                    replace(request, resolution=metres),
+                    reporter.part(0.18, 0.19, warns=False),
+                )
+                self._prepared = prepare(coarser, task, domains, None, past, quiet)
 
     def estimate(self) -> Estimate:
         from ..strategies.base import Trains
@@ -76,7 +108,8 @@ class LearningStep:
     def learn(self) -> AddResult:
         manifest, runtime, redone = self._manifest, self._runtime, self._redone
         domain, contribution = self._prepared.domain, self._prepared.contribution
-        chips = self._prepared.holdout.chips()
+        review, chips = self._review(), self._prepared.holdout.chips()
+        contribution.scored_on = sorted({mark(chip.origin) for chip in chips})
         score_before = runtime.take_in(domain, contribution, chips) if chips else None
         contribution.chips = self._store.put(pack(chips)) if chips else None
         del chips
@@ -105,7 +138,27 @@ class LearningStep:
         runtime.reporter.stage("Saving")  # the last moment at which the step can be cancelled
         self._store.commit(manifest)
         lesson.checkpoint.clear()
-        return AddResult(domain=domain.name, device=runtime.device, **report_of(manifest))
+        return AddResult(
+            domain=domain.name, review=review, device=runtime.device, **report_of(manifest)
+        )
+
+    def _review(self) -> list[Disagreement]:
+        """Labels that are used again on new imagery may have gone out of date."""
+        survey, old = self._prepared.survey, self._old
+        if old is None or self._redone or not (isinstance(survey, Survey) and survey.repeated):
+            return []
+        from .review import disagreements  # shapely is slow to import
+
+        runtime = cast("Segmenter", self._runtime)
+        cells = [place.cell for place in survey.places if not survey.past.knows_image(place.key)]
+        found = disagreements(runtime.mapper(old), survey.labels, cells, runtime.reporter, 0.18)
+        if found:
+            runtime.reporter.warn(
+                f"{len(found)} feature(s) of '{survey.labels.name}' disagree with what "
+                f"'{old.name}' had learnt, and are listed for review. If their ground has changed, "
+                "correct them and retrain this part."
+            )
+        return [own.entry for own in found]
 
     def _lesson(self) -> Lesson:
         """From here on, the manifest lists the domain and the contribution."""
@@ -123,16 +176,11 @@ class LearningStep:
             *(part.trained, part.held_ground, part.sources.unlabelled),
             validation and self._store.put(validation.taught()),
         )
-        return Lesson(
-            manifest,
-            domain,
-            part,
-            len(prepared.training),
-            prepared.training.example,
-            Checkpoint(self._store.folder, key),
-            self._held_since,
-            OnDemand(len(validation), validation.example) if validation else (),
-            self._find_unlabelled,
+        return replace(
+            prepared.lesson(manifest, Checkpoint(self._store.folder, key)),
+            held_since=self._held_since,
+            validation=OnDemand(len(validation), validation.example) if validation else (),
+            unlabelled=self._find_unlabelled,
         )
 
     def _find_unlabelled(self) -> Sequence[Patch]:
@@ -166,6 +214,8 @@ def _join(store: Store, prepared: Prepared, redone: Contribution | None) -> None
         return
     contribution.taught = store.put(taught)
     contribution.held_ground = list(redone.held_ground) if redone else []
+    if (trained := prepared.training.trained_ground()).nodes.size:
+        contribution.trained_ground = store.put(trained.to_tensors())
     if prepared.held_ground.nodes.size:
         digest = store.put(prepared.held_ground.to_tensors())
         contribution.held_ground = list(dict.fromkeys([*contribution.held_ground, digest]))
@@ -178,26 +228,12 @@ def _join(store: Store, prepared: Prepared, redone: Contribution | None) -> None
 
 
 def _sources(request: AddRequest) -> Sources:
-    def absolute(path: PathLike) -> str:
-        return str(Path(path).resolve()) if Path(path).exists() else os.fspath(path)
-
-    def all_absolute(paths: Paths | None) -> list[str] | None:
-        return [absolute(path) for path in as_paths(paths)] if paths else None
-
-    classes = request.classes
-    return Sources(
-        image=all_absolute(request.image) or [],
-        labels=absolute(request.labels) if request.labels else None,
-        field=request.field,
-        layer=request.layer,
-        classes=absolute(classes)
-        if isinstance(classes, str | os.PathLike)
-        else read_class_names(classes),
-        stack=request.stack,
-        holdout=request.holdout,
-        test_image=all_absolute(request.test_image),
-        rgb=list(request.rgb) if request.rgb else None,
-        max_tiles=request.max_tiles,
-        unlabelled=all_absolute(request.unlabelled),
-        test_labels=absolute(request.test_labels) if request.test_labels else None,
-    )
+    options = {name: getattr(request, name) for name in Sources.model_fields}
+    if isinstance(request.classes, Mapping):
+        options["classes"] = read_class_names(request.classes)
+    for name in PATH_OPTIONS:
+        if not isinstance(options[name], dict):
+            paths = list(map(located, as_paths(options[name])))
+            one = name.endswith(("labels", "within", "classes"))
+            options[name] = (paths[0] if one else paths) if paths else None
+    return Sources.model_validate(options)

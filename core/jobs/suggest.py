@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..data.bands import align
 from ..data.classes import NO_VALUE
+from ..data.glance import fingerprint
 from ..data.grid import Box
-from ..data.ground import fingerprint, worlds_of
-from ..data.imagery import Image, open_images
+from ..data.ground import worlds_of
+from ..data.imagery import Image
 from ..data.labels import open_labels
 from ..data.past import Past
 from ..data.sites import Site
@@ -25,7 +26,7 @@ from ..store import Store
 from .fitting import readings_of
 from .loading import load_segmenter, read_learnt
 from .parts import parts_in_bounds
-from .sketch import sketch
+from .sketch import sketch, sketched_images
 
 if TYPE_CHECKING:
     from ..mapping.doubts import Doubts
@@ -36,7 +37,7 @@ TRIES = 20  # for each window, where the imagery is mostly empty
 
 
 def suggest(store: Store, request: SuggestRequest, reporter: Reporter) -> Suggestions:
-    given = open_images(request.image, request.stack, reporter)
+    given = sketched_images(store, request, reporter)
     parts = parts_in_bounds(given, request.bounds)
     manifest, mapper = _mapper(store, request, given, reporter)
     from ..mapping.doubts import choose_cells, doubts_in  # only now, since it loads torch

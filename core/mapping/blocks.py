@@ -1,7 +1,6 @@
-"""Mapping one block of an image: a pure function of the image, the predictor and the block."""
+"""The blocks that an image is mapped in, and the windows that each needs."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,14 +11,11 @@ from numpy.typing import NDArray
 from ..data.classes import UNLABELLED
 from ..data.grid import Box
 from ..data.imagery import Image
-from .windows import BLEND, STRIDE, windows_over
+from .windows import STRIDE, windows_over
 
-BLOCK_BYTES = 160 * 2**20  # for the scores of one block
+BLOCK_BYTES = 96 * 2**20  # for the scores of one block
 BLOCK_SIDES = (8 * STRIDE, 4 * STRIDE, 2 * STRIDE, STRIDE)  # the first is 7 tiles of the GeoTIFF
 MAX_SPARSE_SIDE = 4 * STRIDE  # so that little is mapped between scattered labels or polygons
-
-# One window's scores [class, row, column] and valid pixels; None if it has no data.
-WindowScores = tuple[NDArray[np.float32], NDArray[np.bool_]] | None
 
 
 class Mapped(NamedTuple):
@@ -44,69 +40,22 @@ class Block:
     @cached_property
     def windows(self) -> list[Box]:
         """On the working grid."""
-        return windows_over(self._working_box, self.image.working.box)
-
-    def blend(self, scored: Iterable[WindowScores], classes: int) -> Mapped:
-        """The block's map, from the scores of `windows`."""
-        box = self._working_box
-        total = np.zeros((classes, *box.shape), dtype=np.float32)
-        weights = np.zeros(box.shape, dtype=np.float32)
-        for window, content in zip(self.windows, scored, strict=True):
-            if content is not None:
-                part = window.clip(box)
-                inside, here = part.within(window), part.within(box)
-                weight = BLEND[inside] * content[1][inside]
-                total[:, *here] += content[0][:, *inside] * weight
-                weights[here] += weight
-        total /= np.maximum(weights, np.finfo(np.float32).tiny)
-        if not self.image.resampled:
-            return winners(total).only(weights > 0)
-        valid = self.image.read_valid(self.box) & (self._to_own_grid(weights) > 0)
-        return winners(map(self._to_own_grid, total)).only(valid)
+        return windows_over(self.working_box, self.image.working.box)
 
     @cached_property
-    def _positions(self) -> list[NDArray[np.float64]]:
-        """Where the block's rows and columns lie among the working grid's."""
-        own, working = self.image.grid.box.shape, self.image.working.box.shape
-        spans = (self.box.top, self.box.bottom), (self.box.left, self.box.right)
-        return [
-            ((np.arange(*span) + 0.5) * new / old - 0.5).clip(0, new - 1)
-            for span, old, new in zip(spans, own, working, strict=True)
-        ]
-
-    @cached_property
-    def _working_box(self) -> Box:
+    def working_box(self) -> Box:
         if not self.image.resampled:
             return self.box
-        rows, columns = self._positions
-        return Box(
-            int(rows[0]), int(columns[0]), math.ceil(rows[-1]) + 1, math.ceil(columns[-1]) + 1
-        )
+        rows, columns = self.positions()
+        last = math.ceil(rows.max()) + 1, math.ceil(columns.max()) + 1
+        return Box(int(rows.min()), int(columns.min()), *last)
 
-    def _to_own_grid(self, plane: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Bilinear, from positions on the whole raster, so that the block's extent has no say."""
-        for axis in (1, 0):
-            positions, first = self._positions[axis], self._working_box[axis]
-            low, high = (edge(positions).astype(int) - first for edge in (np.floor, np.ceil))
-            share = np.expand_dims((positions % 1).astype(np.float32), 1 - axis)
-            plane = plane.take(low, axis) * (1 - share) + plane.take(high, axis) * share
-        return plane
-
-
-def winners(planes: Iterable[NDArray[np.float32]] | NDArray[np.float32]) -> Mapped:
-    """The highest plane at each pixel, holding one plane at a time."""
-    remaining: Iterator[NDArray[np.float32]] = iter(planes)
-    best = next(remaining).copy()
-    winner, second = (
-        np.zeros(best.shape, dtype=np.int16),
-        np.full_like(best, np.finfo(np.float16).min),
-    )
-    for index, plane in enumerate(remaining, 1):
-        np.maximum(winner, (plane > best) * np.int16(index), out=winner)
-        np.maximum(second, np.minimum(best, plane), out=second)
-        np.maximum(best, plane, out=best)
-    return Mapped(winner, best - second)
-
-
-def count_windows(blocks: Sequence[Block]) -> int:
-    return sum(len(block.windows) for block in blocks)
+    def positions(self) -> list[NDArray[np.float64]]:
+        """Where the block's rows and columns lie among the working grid's."""
+        grid, working = self.image.grid, self.image.working.box.shape
+        rows, columns = (np.arange(*self.box[axis::2]) + 0.5 for axis in (0, 1))
+        centres = rows if grid.upright == grid else grid.height - rows, columns
+        return [
+            (own * new / old - 0.5).clip(0, new - 1)
+            for own, old, new in zip(centres, grid.box.shape, working, strict=True)
+        ]

@@ -37,7 +37,10 @@ def doubts_in(
     labelled: Sequence[NDArray[np.bool_]],
 ) -> list[Doubts]:
     tiles = to_tiles(patches, mapper.domain.bands)
-    scores, grids = mapper.predictor(tiles), mapper.features.extract(tiles.view).half().cpu()
+    scores, grids = (
+        mapper.predictor(tiles).cpu().numpy(),
+        mapper.features.extract(tiles.view).half().cpu(),
+    )
     found = []
     for index, patch in enumerate(patches):
         usable, taken = _by_cell(np.stack([patch.valid & wanted[index], labelled[index]]))

@@ -1,27 +1,29 @@
 """Writing maps as tiled, compressed GeoTIFFs with overviews."""
 
+import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
 from ..data.grid import TILE, Grid
-from ..evaluation.calibration import bins_of
 from ..files import replacing
 from ..results import LegendEntry
-from .blocks import Mapped
+from .panels import NO_PERCENT
 
 COLOUR_TABLE_TYPES = ("uint8", "uint16")  # all that TIFF allows
 SIDECARS = (".aux.xml", ".ovr")
-NO_CONFIDENCE = 255
 
-Writer = Callable[[Window, Mapped], None]
+Writer = Callable[[Window, NDArray[Any]], None]
 
 
 def pixel_type(codes: Sequence[int]) -> tuple[str, int]:
@@ -54,12 +56,19 @@ def writing_raster(
         "blockxsize": TILE,
         "blockysize": TILE,
         "compress": "deflate",
+        "zlevel": 2,  # nearly as small for a map, and several times quicker
         "bigtiff": "if_safer",
     }
-    with replacing(path) as partial, rasterio.open(partial, "w", **profile) as target:
-        yield target
-        levels = max(1, (max(grid.box.shape) // TILE).bit_length())
-        target.build_overviews([2**level for level in range(1, levels + 1)], Resampling.nearest)
+    levels = range(1, 1 + max(1, (max(grid.box.shape) // TILE).bit_length()))
+    with replacing(path) as partial:
+        try:
+            with rasterio.open(partial, "w", **profile) as target:
+                yield target
+                target.build_overviews([2**level for level in levels], Resampling.nearest)
+            if not _is_whole(partial):
+                raise OSError(errno.ENOSPC, "the disk did not take all of it")
+        except (RasterioError, CPLE_BaseError) as error:
+            raise OSError(errno.EIO, str(error.__cause__ or error)) from error
     for suffix in SIDECARS:
         # GDAL writes one for a CRS that GeoTIFF cannot hold; an older map's must not outlive it.
         new, final = (file.with_name(file.name + suffix) for file in (partial, path))
@@ -70,8 +79,9 @@ def writing_raster(
 
 @contextmanager
 def writing_map(
-    path: Path, grid: Grid, domain: str, codes: Sequence[int], legend: Sequence[LegendEntry]
+    path: Path, grid: Grid, codes: Sequence[int], legend: Sequence[LegendEntry], **tags: str
 ) -> Iterator[Writer]:
+    """The writer takes class indexes."""
     dtype, nodata = pixel_type(codes)
     values = np.array([*codes, nodata], dtype=dtype)
     with writing_raster(path, grid, dtype, nodata) as target:
@@ -79,20 +89,29 @@ def writing_map(
             target.write_colormap(
                 1, {e["code"]: tuple(bytes.fromhex(e["colour"][1:])) for e in legend}
             )
-        names = {f"CLASS_{entry['code']}": entry["name"] for entry in legend}
-        target.update_tags(LANDLORE_DOMAIN=domain, **names)
-        yield lambda window, mapped: target.write(values[mapped.classes], 1, window=window)
+        target.update_tags(**tags, **{f"CLASS_{entry['code']}": entry["name"] for entry in legend})
+        yield lambda window, classes: target.write(values.take(classes), 1, window=window)
 
 
 @contextmanager
-def writing_confidence(path: Path, grid: Grid, chances: NDArray[np.float64]) -> Iterator[Writer]:
-    """In percent. `chances` has one for each bin of the margins."""
-    percents = (100 * chances).round().astype(np.uint8)
-    with writing_raster(path, grid, "uint8", NO_CONFIDENCE) as target:
-        target.set_band_description(1, "Confidence (%)")
+def writing_percents(path: Path, grid: Grid, description: str) -> Iterator[Writer]:
+    with writing_raster(path, grid, "uint8", NO_PERCENT) as target:
+        target.set_band_description(1, description)
+        yield lambda window, percents: target.write(percents, 1, window=window)
 
-        def write(window: Window, mapped: Mapped) -> None:
-            values = np.where(mapped.classes < 0, NO_CONFIDENCE, percents[bins_of(mapped.margins)])
-            target.write(values, 1, window=window)
 
-        yield write
+def _is_whole(path: Path) -> bool:
+    """GDAL only logs a write that fails as the file is closed, so read back how it ended."""
+    length = path.stat().st_size
+    with rasterio.open(path) as source:
+        overviews = range(len(source.overviews(1)))
+    for level in (None, *overviews):
+        with rasterio.open(path, overview_level=level) as source:
+            for (row, column), _ in source.block_windows(1):
+                offset, size = (
+                    int(source.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", 1) or 0)
+                    for item in ("OFFSET", "SIZE")
+                )
+                if not 0 < size <= length - offset:
+                    return False
+    return bool(overviews)

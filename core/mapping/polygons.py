@@ -21,9 +21,9 @@ from ..errors import InputError
 from ..files import write_bytes
 from ..progress import Reporter
 from ..results import LegendEntry
+from .areas import EQUAL_AREA
 
 DEFAULT_MIN_PIXELS = 25
-EQUAL_AREA = "EPSG:6933"
 
 Features = Mapping[CRS | None, Sequence[Mapping[str, object]]]  # rows with a geometry, by CRS
 
@@ -57,7 +57,7 @@ def trace_map(
     """Areas under the minimum join their largest neighbour, or are left out if they have none."""
     with rasterio.open(source) as mapped:
         grid, codes, valid = Grid.of(mapped), mapped.read(1), mapped.read_masks(1) > 0
-    pixel = math.prod(grid.resolution or (abs(grid.transform.determinant),))
+    pixel = grid.pixel_area
     # A pixel is a hair larger or smaller on the ground than its CRS says; that must not count.
     least = DEFAULT_MIN_PIXELS if min_area is None else math.ceil(0.995 * min_area / pixel)
     reporter.stage("Tracing polygons")

@@ -1,75 +1,102 @@
 """The frozen vision transformer that gives deep features."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import safetensors.torch
-import timm
 import torch
-from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from ..errors import InputError
+from .device import Device
 from .weights import ARCHITECTURE, BY_HAND
 
 INPUT_SIDE = 224
 GRID_SIDE = 16
 TAPPED_BLOCKS = (2, 4, 6, 8)
 SCENE_BLOCKS = (3, 6, 9, 12)
-WIDTH = 384
+WIDTH, HEADS = 384, 6
 FEATURES = WIDTH * len(TAPPED_BLOCKS)
 SCENE_FEATURES = 3 * WIDTH * len(SCENE_BLOCKS)
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # the mean and deviation of its colours
+
+Parameters = dict[str, Tensor]  # under timm's names
 
 
 def normalised(pictures: Tensor) -> Tensor:
     """[..., RGB, y, x] in 0 to 1, as networks trained on ImageNet expect it."""
-    mean, deviation = pictures.new_tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])
+    mean, deviation = pictures.new_tensor(IMAGENET)
     return (pictures - mean[:, None, None]) / deviation[:, None, None]
 
 
-class Backbone(nn.Module):
-    def __init__(self, weights: Path) -> None:
-        super().__init__()
+def read_parameters(path: Path) -> Parameters:
+    """With the position embeddings brought to the grid that a tile has."""
+    try:
+        parameters = {name: own.float() for name, own in safetensors.torch.load_file(path).items()}
+        parameters[f"blocks.{max(SCENE_BLOCKS) - 1}.ls2.gamma"].view(WIDTH)
+        whole, patches = parameters["pos_embed"].tensor_split([1], 1)
+        planes = patches.mT.unflatten(2, (math.isqrt(patches.shape[1]), -1))
+    except (safetensors.SafetensorError, KeyError, RuntimeError) as error:
+        raise InputError(
+            f"'{path}' is damaged or is not {ARCHITECTURE}. Delete it, or {BY_HAND}."
+        ) from error
+    planes = functional.interpolate(planes, GRID_SIDE, mode="bicubic", antialias=True)
+    return {**parameters, "pos_embed": torch.cat([whole, planes.flatten(2).mT], 1)}
+
+
+class Transformer(ABC):
+    """A back end that runs the network."""
+
+    name: str
+    flops_outside_torch = 0  # so far; torch's own counter misses them
+
+    @abstractmethod
+    def __call__(self, pixels: Tensor, blocks: Sequence[int]) -> list[Tensor]:
+        """[picture, token, WIDTH] after each of the blocks; the class token comes first."""
+
+
+class InTorch(Transformer):
+    def __init__(self, parameters: Parameters, device: Device) -> None:
+        import timm  # slow to import, and a CPU does without
+
+        self.name, self._dtype = f"torch {device.kind} {device.dtype}", device.dtype
         with torch.device("meta"):  # skips a random start that would be overwritten
-            self.vit = cast(VisionTransformer, timm.create_model(ARCHITECTURE, img_size=INPUT_SIDE))
-        try:
-            state = checkpoint_filter_fn(safetensors.torch.load_file(weights), self.vit)
-            self.vit.load_state_dict(state, assign=True)
-        except (safetensors.SafetensorError, RuntimeError, ValueError) as error:
-            raise InputError(
-                f"'{weights}' is damaged or is not {ARCHITECTURE}. Delete it, or {BY_HAND}."
-            ) from error
-        self.eval().requires_grad_(False)
+            self._vit: Any = timm.create_model(ARCHITECTURE, img_size=INPUT_SIDE)
+        self._vit.load_state_dict(parameters, assign=True)
+        self._vit.eval().requires_grad_(False).to(device.kind, device.dtype)
 
-    def forward(self, views: Tensor) -> Tensor:
-        """From 8-bit [tile, RGB, row, column] to [tile, GRID_SIDE ** 2, FEATURES]."""
-        pixels = functional.interpolate(views / 255, size=INPUT_SIDE, mode="bilinear")
-        return torch.cat([patches for _, patches in self._taps(pixels, TAPPED_BLOCKS)], -1)
+    def __call__(self, pixels: Tensor, blocks: Sequence[int]) -> list[Tensor]:
+        tokens, taps = self._vit._pos_embed(self._vit.patch_embed(pixels.to(self._dtype))), []
+        for number, block in enumerate(self._vit.blocks[: max(blocks)], 1):
+            tokens = block(tokens)
+            if number in blocks:
+                taps.append(tokens.float())
+        return taps
 
-    def describe(self, pixels: Tensor) -> Tensor:
-        """From [scene, RGB, INPUT_SIDE, INPUT_SIDE], in 0 to 1, to [scene, SCENE_FEATURES].
 
-        The class token and the patch tokens' mean and deviation, averaged over a quarter turn.
-        """
-        turned = torch.cat([pixels, pixels.rot90(1, (2, 3))])
-        parts = [
-            functional.normalize(part, dim=-1)
-            for whole, patches in self._taps(turned, SCENE_BLOCKS)
-            for part in (whole, patches.mean(1), patches.std(1))
-        ]
-        return torch.cat(parts, -1).unflatten(0, (2, -1)).mean(0)
+def tile_features(network: Transformer, views: Tensor) -> Tensor:
+    """From 8-bit [tile, RGB, row, column] to [tile, GRID_SIDE ** 2, FEATURES]."""
+    pixels = functional.interpolate(views / 255, size=INPUT_SIDE, mode="bilinear")
+    return torch.cat(list(map(_patches, network(normalised(pixels), TAPPED_BLOCKS))), -1)
 
-    def _taps(self, pixels: Tensor, blocks: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
-        """The class token, and the normalised patch tokens, after each of the blocks."""
-        taps: Any = self.vit.forward_intermediates(
-            normalised(pixels).to(self.vit.patch_embed.proj.weight.dtype),
-            indices=[block - 1 for block in blocks],
-            return_prefix_tokens=True,
-            stop_early=True,
-            output_fmt="NLC",
-            intermediates_only=True,
-        )
-        return [(c[:, 0].float(), functional.layer_norm(p.float(), [WIDTH])) for p, c in taps]
+
+def scene_features(network: Transformer, pixels: Tensor) -> Tensor:
+    """From [scene, RGB, INPUT_SIDE, INPUT_SIDE], in 0 to 1, to [scene, SCENE_FEATURES].
+
+    The class token and the patch tokens' mean and deviation, averaged over a quarter turn.
+    """
+    turned = torch.cat([pixels, pixels.rot90(1, (2, 3))])
+    parts = [
+        functional.normalize(part, dim=-1)
+        for tokens in network(normalised(turned), SCENE_BLOCKS)
+        for part in (tokens[:, 0], *reversed(torch.std_mean(_patches(tokens), 1)))
+    ]
+    return torch.cat(parts, -1).unflatten(0, (2, -1)).mean(0)
+
+
+def _patches(tokens: Tensor) -> Tensor:
+    return functional.layer_norm(tokens[:, 1:], [WIDTH])

@@ -30,36 +30,43 @@ def _moving_mean(length: int, device: str) -> Tensor:
     return (near / near.sum(1, keepdim=True)).to(device)
 
 
+@lru_cache
+def _cell_mean(device: str) -> Tensor:
+    return torch.eye(TILE // SHRINK, device=device).repeat_interleave(SHRINK, 1) / SHRINK
+
+
 def upsample_along_edges(scores: Tensor, guide: Tensor, valid: Tensor) -> Tensor:
-    """From coarse scores [class, y, x] to [class, TILE, TILE], guided by [3, TILE, TILE].
+    """From coarse scores [tile, class, y, x] to full size, guided by [tile, 3, TILE, TILE].
 
     The guide is 0 where not `valid`, and those pixels take no part in the fit.
     """
     device, length = scores.device.type, TILE // SHRINK
     moving, spread = _moving_mean(length, device), interpolation(scores.shape[-1], length, device)
-    shrunk = functional.avg_pool2d(torch.cat([valid[None].float(), guide]), SHRINK)
-    share = shrunk[0].clamp(min=1e-6)
-    colour, scores = shrunk[1:] / share, spread @ scores @ spread.T
+    shrink, enlarge = _cell_mean(device), interpolation(length, TILE, device)
+    share = (shrink @ valid.float() @ shrink.T).clamp_(min=1e-6)
+    # From here on the tiles lie on the third axis from the end, where they broadcast.
+    colour = (shrink @ guide @ shrink.T).transpose(0, 1) / share
+    scores = (spread @ scores @ spread.T).transpose(0, 1)
     weight = moving @ share @ moving.T
 
     def mean(planes: Tensor) -> Tensor:
-        return moving @ (planes * share) @ moving.T / weight
+        return (moving @ (planes * share) @ moving.T).div_(weight)
 
     colour_mean, score_mean = mean(colour), mean(scores)
     covariance = mean(colour[:, None] * colour) - colour_mean[:, None] * colour_mean
     cross = mean(colour[:, None] * scores) - colour_mean[:, None] * score_mean
-    inverse = _inverse(covariance + RIDGE * torch.eye(3, device=device)[..., None, None])
+    inverse = _inverse(covariance + RIDGE * torch.eye(3, device=device)[..., None, None, None])
     slope = (inverse[:, :, None] * cross).sum(1)
     offset = score_mean - (slope * colour_mean[:, None]).sum(0)
 
-    enlarge = interpolation(length, TILE, device)
-    result = enlarge @ mean(offset) @ enlarge.T
-    for plane, part in zip(guide, mean(slope), strict=True):
-        result.addcmul_(enlarge @ part @ enlarge.T, plane)
-    return result
+    result = enlarge @ (mean(offset) @ enlarge.T)
+    for plane, part in zip(guide.unbind(1), mean(slope), strict=True):
+        result.addcmul_(enlarge @ (part @ enlarge.T), plane)
+    return result.transpose(0, 1)
 
 
 def _inverse(matrices: Tensor) -> Tensor:
-    """Of symmetric [3, 3, y, x]; by cofactors, as that is quick and every device has it."""
-    cofactors = torch.linalg.cross(matrices.roll(-1, 0), matrices.roll(-2, 0), dim=1)
+    """Of symmetric [3, 3, ...]; by cofactors, as that is quick and every device has it."""
+    below, above = matrices.roll(-1, 0), matrices.roll(-2, 0)
+    cofactors = below.roll(-1, 1) * above.roll(-2, 1) - below.roll(-2, 1) * above.roll(-1, 1)
     return cofactors / (matrices[0] * cofactors[0]).sum(0)

@@ -1,10 +1,8 @@
 """The feature service: it owns the backbone, the device that runs it, and the cache."""
 
-import copy
 import hashlib
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,9 +14,21 @@ from torch.nn import functional
 
 from ..data.grid import TILE
 from ..errors import InputError
-from ..parallel import MAX_WORKERS, core_count, ordered_map
+from ..parallel import MAX_WORKERS, batches, core_count, ordered_map
 from ..progress import Reporter
-from .backbone import FEATURES, GRID_SIDE, INPUT_SIDE, SCENE_FEATURES, Backbone
+from .backbone import (
+    FEATURES,
+    GRID_SIDE,
+    INPUT_SIDE,
+    SCENE_BLOCKS,
+    SCENE_FEATURES,
+    InTorch,
+    Parameters,
+    Transformer,
+    read_parameters,
+    scene_features,
+    tile_features,
+)
 from .cache import TensorCache
 from .device import Device, candidates
 from .weights import Weights
@@ -27,15 +37,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CACHE_BYTES = 256 * 2**20
-ACCELERATOR_FEEDERS = 3
+ACCELERATOR_FEEDERS = 4
 MAX_RELATIVE_ERROR = 0.1  # half precision stays well below this; a broken driver does not
 
 
 class Features:
-    def __init__(self, network: Backbone, device: Device) -> None:
-        self.device = device
-        self.backend = f"torch {device.kind} {device.dtype}"
-        self._network = network.to(device.kind, device.dtype)
+    def __init__(self, parameters: Parameters, device: Device) -> None:
+        self.device, self.network = device, _back_end(parameters, device)
+        self.backend = f"{self.network.name}, {device.dtype}"
+        self._sizes = {name: weight.numel() for name, weight in parameters.items()}
         # Keyed by the pixels, so a changed file can never be served stale features.
         self._tiles = TensorCache((GRID_SIDE**2, FEATURES), CACHE_BYTES, device.kind)
         # Far smaller than the tiles' features, so a comparison's next strategy still finds them.
@@ -51,7 +61,7 @@ class Features:
         return self._cached(
             self._tiles,
             list(views),
-            lambda batch: self._network(torch.stack(batch).to(self.device.kind)),
+            lambda batch: tile_features(self.network, torch.stack(batch).to(self.device.kind)),
         )
 
     def pooled(self, views: NDArray[np.uint8], shares: Sequence[Tensor]) -> list[Tensor]:
@@ -77,15 +87,14 @@ class Features:
                 functional.interpolate(v[None] / 255, INPUT_SIDE, mode="bicubic", antialias=True)
                 for v in batch
             ]
-            return self._network.describe(torch.cat(resized).clamp(0, 1).to(self.device.kind))
+            return scene_features(self.network, torch.cat(resized).clamp(0, 1).to(self.device.kind))
 
         return self._cached(self._scenes, views, compute)
 
     def parameters(self, blocks: int) -> int:
         """The backbone's weights up to that block."""
-        vit = self._network.vit
-        unused = sum(weight.numel() for weight in vit.blocks[blocks:].parameters())
-        return sum(weight.numel() for weight in vit.parameters()) - unused
+        later = tuple(f"blocks.{block}." for block in range(blocks, max(SCENE_BLOCKS)))
+        return sum(size for name, size in self._sizes.items() if not name.startswith(later))
 
     def _cached(
         self,
@@ -96,7 +105,7 @@ class Features:
         keys = list(map(_key, views))
         found = {key: known for key in keys if (known := cache.get(key)) is not None}
         missing = [index for index, key in enumerate(keys) if key not in found]
-        for batch in _batches(missing, self.device.batch):
+        for batch in batches(missing, self.device.batch):
             # Always a full batch: kernels, and so the last bits, depend on its size.
             full = [torch.from_numpy(views[i]) for i in np.resize(batch, self.device.batch)]
             computed = compute(full).half()
@@ -106,7 +115,7 @@ class Features:
         return torch.stack([found[key] for key in keys]).float()
 
     def map(
-        self, function: Callable[[Sequence[T]], Iterable[R]], items: Iterable[T]
+        self, function: Callable[[Sequence[T]], Iterable[R]], items: Iterable[T], size: int = 0
     ) -> Generator[R, None, None]:
         """Run `function` on batches of the items, so that reading overlaps computing."""
         cores, workers = core_count(), self.workers
@@ -117,8 +126,9 @@ class Features:
                 return list(function(batch))
 
         threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # the consumer's own would spin on the workers' cores
         try:
-            for results in ordered_map(run, _batches(items, self.device.batch), workers):
+            for results in ordered_map(run, batches(items, size or self.device.batch), workers):
                 yield from results
         finally:
             torch.set_num_threads(threads)
@@ -128,10 +138,12 @@ def _key(view: NDArray[np.uint8]) -> bytes:
     return hashlib.sha256(repr(view.shape).encode() + view.tobytes()).digest()
 
 
-def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
+def _back_end(parameters: Parameters, device: Device) -> Transformer:
+    if device.kind != "cpu":
+        return InTorch(parameters, device)
+    from .quantised import Quantised
+
+    return Quantised(parameters)
 
 
 def open_features(weights: Weights, device: str, reporter: Reporter) -> Features:
@@ -146,14 +158,14 @@ def open_features(weights: Weights, device: str, reporter: Reporter) -> Features
 @lru_cache(maxsize=1)
 def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
     devices = candidates(wanted)
-    network = Backbone(path)
+    parameters = read_parameters(path)
     refusals: list[str] = []
     for device in devices:
         if device.kind == "cpu":
-            return Features(network, device), refusals
+            return Features(parameters, device), refusals
         try:
-            features = Features(copy.deepcopy(network), device)
-            if matches_cpu(features, network):
+            features = Features(parameters, device)
+            if matches_cpu(features.network, device.kind, parameters):
                 return features, refusals
             refusals.append(f"{device.label} gives other results than the CPU.")
         except (RuntimeError, AssertionError) as error:  # torch asserts on a build without CUDA
@@ -162,9 +174,9 @@ def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
     raise InputError(f"{refusals[0]} Update its driver, or choose the device cpu.")
 
 
-def matches_cpu(features: Features, reference: Backbone) -> bool:
+def matches_cpu(network: Transformer, device: str, parameters: Parameters) -> bool:
     coarse = np.random.default_rng(0).integers(0, 256, (1, 3, TILE // 8, TILE // 8), np.uint8)
-    view = coarse.repeat(8, axis=2).repeat(8, axis=3)
-    expected = reference(torch.from_numpy(view))
-    error = (features.extract(view).cpu() - expected).norm() / expected.norm()
+    view = torch.from_numpy(coarse.repeat(8, axis=2).repeat(8, axis=3))
+    expected = tile_features(InTorch(parameters, Device("cpu", "CPU", torch.float32)), view)
+    error = (tile_features(network, view.to(device)).cpu() - expected).norm() / expected.norm()
     return bool(error < MAX_RELATIVE_ERROR)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors.torch
-import timm
 import torch
 from torch import Tensor, nn
 
@@ -26,6 +25,8 @@ class SceneNetwork(nn.Module):
     """`heads` together are one linear classifier, with a block of rows for each domain."""
 
     def __init__(self, architecture: str, classes: Sequence[int]) -> None:
+        import timm  # slow to import, and the default strategy does without
+
         super().__init__()
         body: Any = timm.create_model(architecture, features_only=True, out_indices=STAGES)
         self.body = body

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -45,12 +44,6 @@ def signatures(
     return features.pooled(tiles.view, found)
 
 
-class Choice(NamedTuple):
-    domain: str
-    close_call: str | None
-    unfamiliar: bool
-
-
 class Router:
     def __init__(self, rows: Mapping[str, Tensor]) -> None:
         """`rows` has the signatures of each domain, by its id."""
@@ -58,10 +51,16 @@ class Router:
         self._means = {domain: own.mean(0) for domain, own in rows.items()}
         centred = torch.cat([own - self._means[domain] for domain, own in rows.items()])
         self._count, self._scatter = len(centred), centred.T @ centred
+        self._centre = torch.stack(list(self._means.values())).mean(0)
 
     @cached_property
     def _factor(self) -> Tensor:
         return _factor(self._scatter, self._count)
+
+    @cached_property
+    def _directions(self) -> dict[str, Tensor]:
+        offsets = torch.stack(list(self._means.values())) - self._centre
+        return dict(zip(self._means, torch.cholesky_solve(offsets.T, self._factor).T, strict=True))
 
     def distances(self, queries: Tensor, domain: str) -> Tensor:
         return _distances(self._factor, queries - self._means[domain])
@@ -70,16 +69,25 @@ class Router:
         """A domain for each signature by itself."""
         if len(domains) == 1:
             return list(domains) * len(queries)
-        table = torch.stack([self.distances(queries, domain) for domain in domains])
-        return [domains[index] for index in table.argmin(0).tolist()]
+        # Under one covariance the nearest mean is a linear rule, so many domains cost little.
+        table = torch.stack(
+            [
+                (queries - (self._means[domain] + self._centre) / 2) @ self._directions[domain]
+                for domain in domains
+            ]
+        )
+        return [domains[index] for index in table.argmax(0).tolist()]
 
-    def choose(self, queries: Mapping[str, Tensor]) -> Choice:
-        """One domain for an image, from its windows' signatures as each candidate sees them."""
+    def choose(self, queries: Mapping[str, Tensor]) -> tuple[str, str | None, bool]:
+        """The domain for an image, any that is nearly as close, and whether all are far.
+
+        `queries` are its windows' signatures as each candidate sees them.
+        """
         distances = {domain: self.distances(own, domain) for domain, own in queries.items()}
         best, *others = sorted(distances, key=lambda domain: float(distances[domain].mean()))
         close = others and distances[others[0]].mean() < CLOSE_CALL * distances[best].mean()
         unfamiliar = all(own.median() > self._usual[domain] for domain, own in distances.items())
-        return Choice(best, others[0] if close else None, unfamiliar)
+        return best, others[0] if close else None, unfamiliar
 
     @cached_property
     def _usual(self) -> dict[str, float]:

@@ -19,6 +19,8 @@ from ..requests import PathLike
 ARCHITECTURE = "vit_small_patch14_dinov2.lvd142m"
 REPOSITORY = f"timm/{ARCHITECTURE}"
 REVISION = "4610ca143709d58a633b6397a74412c2c3842454"  # pragma: allowlist secret
+# pragma: allowlist nextline secret
+SHA256 = "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"
 FILE = "model.safetensors"
 BY_HAND = (
     f"put {FILE} from https://huggingface.co/{REPOSITORY} in a folder and give that as the "
@@ -61,6 +63,11 @@ def obtain_weights(folder: PathLike | None, known: Backbone | None, reporter: Re
         raise InputError(
             f"The backbone '{path}' has the wrong checksum: it is not the one that this model was "
             f"made with ({known.name}). Delete it so that it is fetched again, or {BY_HAND}."
+        )
+    if not own_folder and sha256 != SHA256:
+        raise InputError(
+            f"The backbone '{path}' has the wrong checksum, so it was damaged on its way. Delete "
+            f"it so that it is fetched again, or {BY_HAND}."
         )
     kept_in = str(path.parent) if own_folder else None
     return Weights(path, Backbone(name=REPOSITORY, sha256=sha256, folder=kept_in))

@@ -7,10 +7,19 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Protocol
 
-from .applying import EvaluateRequest, ExplainRequest, ForecastRequest, PredictRequest, WarmRequest
+from .applying import (
+    DescribeRequest,
+    EvaluateRequest,
+    ExplainRequest,
+    ForecastRequest,
+    PredictRequest,
+    ReviewRequest,
+    WarmRequest,
+)
 from .flags import (
     DEFAULT_CHIP,
     DEFAULT_HOLDOUT,
+    DEFAULT_THRESHOLD,
     DEVICES,
     MAX_CHIP,
     MAX_HOLDOUT,
@@ -45,12 +54,22 @@ from .managing import (
     StrategiesRequest,
     UndoRequest,
 )
+from .shared import (
+    FOUND_MASK,
+    MASK_PRESETS,
+    NO_MASK,
+    Computing,
+    Labelling,
+    Reading,
+    listed,
+    options_of,
+)
 
 COMMANDS = (
     *(AddRequest, PredictRequest, EvaluateRequest, ReportRequest, RetrainRequest, UndoRequest),
     *(RemoveRequest, RenameRequest, RecolourRequest, ExportRequest, OpenRequest, ExamplesRequest),
     *(HoldoutRequest, PreviewRequest, SuggestRequest, EstimateRequest, ForecastRequest),
-    *(ExplainRequest, CompareRequest, StrategiesRequest),
+    *(ReviewRequest, DescribeRequest, ExplainRequest, CompareRequest, StrategiesRequest),
 )
 
 

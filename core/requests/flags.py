@@ -21,6 +21,7 @@ PRESETS = ("quick", "paper")
 MAX_TILES = 20_000
 MAX_PLACES = 100
 MIN_CHIP, DEFAULT_CHIP, MAX_CHIP = 8, 64, 2048
+DEFAULT_THRESHOLD = 50
 DEFAULT_HOLDOUT = 0.2
 MAX_HOLDOUT = 0.5
 
@@ -66,7 +67,9 @@ def check_chip(side: int | None) -> None:
 
 
 REPEATED = {"action": "extend", "nargs": "+"}
-IMAGE = flag("a raster or a folder of them; may repeat", "PATH", **REPEATED)
+IMAGE = flag(
+    "a raster, a folder of them, or a Sentinel-2 or Landsat folder; may repeat", "PATH", **REPEATED
+)
 STACK = flag(
     "the files are the bands of one image, in the order given; each folder is one such image",
     action="store_true",

@@ -11,20 +11,23 @@ from typing import Any, ClassVar
 from ..errors import InputError
 from . import flags
 from .flags import ClassNames, PathLike, Paths, Setting, flag
+from .shared import Computing, Labelling, Reading
 
 
 @dataclass(frozen=True)
-class AddRequest:
-    """Learn a new domain, or extend one; create the model if there is none."""
-
-    verb: ClassVar[str] = "add"
-
+class _Taught:
     domain: str = option(metadata=flag("the domain's name", "NAME"))
     image: Paths = option(metadata=flags.IMAGE)
     labels: PathLike | None = option(default=None, metadata=flags.LABELS)
     classes: ClassNames | None = option(default=None, metadata=flags.CLASSES)
-    layer: str | None = option(default=None, metadata=flags.LAYER)
-    stack: bool = option(default=False, metadata=flags.STACK)
+
+
+@dataclass(frozen=True)
+class AddRequest(Computing, Reading, Labelling, _Taught):
+    """Learn a new domain, or extend one; create the model if there is none."""
+
+    verb: ClassVar[str] = "add"
+
     rgb: Sequence[int] | None = option(default=None, metadata=flags.RGB)
     holdout: float = option(
         default=flags.DEFAULT_HOLDOUT,
@@ -57,9 +60,6 @@ class AddRequest:
         default=None, metadata=flag("how a new model learns (default: analytic)", "NAME")
     )
     seed: int = option(default=0, metadata=flag("fixes every random choice", "N", type=int))
-    device: str = option(default="auto", metadata=flags.DEVICE)
-    backbone: PathLike | None = option(default=None, metadata=flags.BACKBONE)
-    field: str | None = option(default=None, metadata=flags.FIELD)
     preset: str | None = option(default=None, metadata=flags.PRESET)
     set: Mapping[str, Setting] | Sequence[str] = option(default=(), metadata=flags.SET)
     unlabelled: Paths | None = option(
@@ -80,11 +80,20 @@ class AddRequest:
             "learn from up to this many fully labelled tiles (default: 610)", "N", type=int
         ),
     )
+    resolution: float | None = option(
+        default=None,
+        metadata=flag(
+            "a new domain's working pixel size (default: the folds choose)", "METRES", type=float
+        ),
+    )
 
     # Not a flag: colours such as #2b7bba for classes that have none yet, by name.
     colours: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.resolution is not None and not 0 < self.resolution < float("inf"):
+            raise InputError(f"A pixel of {self.resolution:g} m is not possible. Give more than 0.")
         flags.check_preset(self.preset)
         flags.settings_in(self.set)
         if self.max_tiles is not None and not 1 <= self.max_tiles <= flags.MAX_TILES:
@@ -119,21 +128,20 @@ class EstimateRequest(AddRequest):
 
 
 @dataclass(frozen=True)
-class RetrainRequest:
+class _Retrained:
+    domain: str = option(metadata=flags.NAMED_DOMAIN)
+    contribution: int | None = option(default=None, metadata=flags.CONTRIBUTION)
+
+
+@dataclass(frozen=True)
+class RetrainRequest(Computing, Reading, Labelling, _Retrained):
     """Learn a contribution again after its labels were edited; by default from the same files."""
 
     verb: ClassVar[str] = "retrain"
 
-    domain: str = option(metadata=flags.NAMED_DOMAIN)
-    contribution: int | None = option(default=None, metadata=flags.CONTRIBUTION)
     image: Paths | None = option(default=None, metadata=flags.IMAGE)
     labels: PathLike | None = option(default=None, metadata=flags.LABELS)
     classes: ClassNames | None = option(default=None, metadata=flags.CLASSES)
-    layer: str | None = option(default=None, metadata=flags.LAYER)
-    stack: bool = option(default=False, metadata=flags.STACK)
-    device: str = option(default="auto", metadata=flags.DEVICE)
-    backbone: PathLike | None = option(default=None, metadata=flags.BACKBONE)
-    field: str | None = option(default=None, metadata=flags.FIELD)
 
 
 @dataclass(frozen=True)
@@ -169,11 +177,15 @@ class CompareRequest:
 
 
 @dataclass(frozen=True)
-class Sketch:
-    """Labels to learn roughly and at once, which the model does not keep."""
-
+class _Sketched:
     image: Paths = option(metadata=flags.IMAGE)
     labels: PathLike | None = option(default=None, metadata=flags.LABELS)
+
+
+@dataclass(frozen=True)
+class Sketch(Computing, Reading, Labelling, _Sketched):
+    """Labels to learn roughly and at once, which the model does not keep."""
+
     domain: str | None = option(
         default=None, metadata=flag("the domain that the labels would extend", "NAME")
     )
@@ -182,14 +194,10 @@ class Sketch:
     )
     bounds: Sequence[float] | None = option(default=None, metadata=flags.BOUNDS)
     classes: ClassNames | None = option(default=None, metadata=flags.CLASSES)
-    field: str | None = option(default=None, metadata=flags.FIELD)
-    layer: str | None = option(default=None, metadata=flags.LAYER)
-    stack: bool = option(default=False, metadata=flags.STACK)
     rgb: Sequence[int] | None = option(default=None, metadata=flags.RGB)
-    device: str = option(default="auto", metadata=flags.DEVICE)
-    backbone: PathLike | None = option(default=None, metadata=flags.BACKBONE)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         flags.check_bounds(self.bounds)
 
 

@@ -1,33 +1,29 @@
 """The default strategy: frozen features, running sums and one linear solve for each domain."""
 
-import math
 from collections.abc import Sequence
 from functools import reduce
-from itertools import product
 from operator import add
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..data.lesson import Lesson
 from ..data.tiles import Tiles
-from ..manifest import Contribution, Domain, Manifest
+from ..manifest import SUMS, Contribution, Domain
 from ..networks.backbone import GRID_SIDE, TAPPED_BLOCKS
 from ..networks.local import LocalProjection
 from ..progress import Reporter
-from ..store import Tensors
 from .base import LEARNT_AT, Learnt, Predictor, SegmentStrategy, State, class_weights
 from .borrowing import Loan, lenders_for
-from .folds import PENALTIES, OutOfFold
-from .pixels import PixelFeatures, Sample, views_for
-from .ridge import Linear, Moments, Sums
+from .finishing import finish_for
+from .folds import Folds, Setting
+from .guessing import guessed_sums
+from .heads import Kept, mass_of, packed, solved, unpacked
+from .pixels import Head, PixelFeatures, Sample, views_for
+from .ridge import Moments, Sums
 
-BORROWED_WEIGHTS = (0, 0.1, 0.3)  # a tie goes to the first
-PREVIEW_SAMPLE = 2000
-PREVIEW_SETTINGS = {"penalty": 0.3, "borrowed": 0}  # for a domain whose folds have chosen none yet
-SAMPLED_AT = 0.8
+TRIAL_SAMPLE, TRIAL_PENALTIES = 8000, (0.3, 0.03)
+PREVIEW_SAMPLE, PREVIEW_SETTING = 2000, Setting(0.3)  # for a domain whose folds have chosen none
+SAMPLED_AT, CHOSEN_AT = 0.72, 0.8
 
 
 class Analytic(SegmentStrategy):
@@ -40,75 +36,64 @@ class Analytic(SegmentStrategy):
     def learn(self, state: State, lesson: Lesson, reporter: Reporter) -> Learnt:
         domain, new = lesson.domain, lesson.contribution
         local, views = _local_of(state, lesson), views_for(lesson)
-        sample = PixelFeatures(self.features, local).sample(lesson, views, reporter, SAMPLED_AT)
-        by_fold = {
-            fold: _sums(sample, lesson, sample.folds == fold)
-            for fold in sample.folds.unique().tolist()
-        }
-        own_sums = reduce(add, by_fold.values())
-        earlier = [part for part in domain.contributions if part is not new]
-        total = reduce(add, _stored_sums(state, domain, earlier), own_sums * _mass(new))
-        lenders = lenders_for(lesson.model, domain)
-        loan = _loan(state, lesson.model, domain, lenders)
+        pixels, earlier = PixelFeatures(self.features, local), _kept(state, domain, but=new)
+        sample = pixels.sample(lesson, views, reporter, SAMPLED_AT)
+        # Other imagery of the same labels would tell each fold its answers.
+        apart = [own for part, own in earlier.items() if part not in lesson.repeated]
+        sums, folds = _folds(sample, lesson, apart)
+        lenders = lenders_for(lesson.model, domain, lesson.repeated)
+        loan = self._loan(state, domain, lenders)
+        best = folds.choose(loan if lenders else None, reporter, CHOSEN_AT)
+        kept, judged, heads = Kept(mass_of(new), sums, best), folds.judged(best), folds.heads(best)
+        taught = folds.taught
+        del sample, folds  # hundreds of megabytes
 
-        trials = [
-            OutOfFold(sample, new.trained)
-            for _ in (BORROWED_WEIGHTS if lenders else BORROWED_WEIGHTS[:1])
-        ]
-        jobs = list(product(by_fold, range(len(trials))))
-        for fold, row in reporter.track(jobs, len(jobs), "Choosing settings", LEARNT_AT):
-            others = total - by_fold[fold] * _mass(new)
-            taught = others.y > 1e-9 * total.y.sum()
-            if taught.sum() > 1:
-                trials[row].judge(fold, taught, loan.lend(others.moments(), BORROWED_WEIGHTS[row]))
-        row, column = divmod(int(np.argmax([trial.scores() for trial in trials])), len(PENALTIES))
-
-        settings = {"penalty": PENALTIES[column], "borrowed": BORROWED_WEIGHTS[row], "views": views}
-        parts = [*earlier, new.model_copy(update={"settings": settings})]
+        if not lesson.complete:
+            first = solved([*earlier.values(), kept], loan)
+            kept = kept._replace(guessed=guessed_sums(lesson, pixels, first, reporter, LEARNT_AT))
+        elif found := finish_for(lesson, pixels, heads, taught, reporter, LEARNT_AT):
+            kept, judged = kept._replace(finish=found[0]), found[1]
+        parts = [*earlier.values(), kept]
         return Learnt(
             {
-                _head_of(domain): _head(total, parts, loan, local),
-                _sums_of(new): own_sums.to_tensors(),
+                _head_of(domain): packed(solved(parts, loan), local),
+                _sums_of(new): kept.to_tensors(),
             },
-            settings,
-            {new.id: trials[row].confusion(column, domain)},
+            {**best._asdict(), "views": views},
+            {new.id: judged.confusion(domain)},
             _lent(lenders, parts),
         )
 
+    def try_out(self, lesson: Lesson, reporter: Reporter) -> float:
+        pixels = PixelFeatures(self.features, _local_of({}, lesson))
+        folds = _folds(pixels.sample(lesson, 1, reporter, 0.9, TRIAL_SAMPLE), lesson, [])[1]
+        return folds.scores[folds.try_out(TRIAL_PENALTIES, 0, None, reporter, 1)]
+
     def preview(self, state: State, lesson: Lesson, reporter: Reporter) -> Predictor:
         domain, new, local = lesson.domain, lesson.contribution, _local_of(state, lesson)
-        sample = PixelFeatures(self.features, local).sample(
-            lesson, 1, reporter, 0.3, PREVIEW_SAMPLE
-        )
-        earlier = [part for part in domain.contributions if part is not new]
-        own_sums = _sums(sample, lesson, slice(None)) * _mass(new)
-        total = reduce(add, _stored_sums(state, domain, earlier), own_sums)
-        parts = earlier or [new.model_copy(update={"settings": PREVIEW_SETTINGS})]
-        lenders = [other for other in self.model.domains if other.id in domain.lenders]
-        head = _head(total, parts, _loan(state, self.model, domain, lenders), local)
-        return self.predictor({_head_of(domain): head}, domain)
+        pixels = PixelFeatures(self.features, local)
+        sample = pixels.sample(lesson, 1, reporter, 0.3, PREVIEW_SAMPLE)
+        earlier = list(_kept(state, domain, but=new).values())
+        setting = earlier[-1].setting if earlier else PREVIEW_SETTING
+        kept = Kept(mass_of(new), _sums(sample, lesson, slice(None)), setting)
+        head = solved([*earlier, kept], self._loan(state, domain, self._lenders(domain)))
+        return self._predictor(head, local, domain)
 
     def refit(self, state: State, domain: Domain | None) -> Learnt:
         if domain is None:
             return Learnt({})
-        parts = domain.contributions
-        lenders = lenders_for(self.model, domain)
-        total = reduce(add, _stored_sums(state, domain, parts))
-        local = _parts_of(state[_head_of(domain)], "cpu")[0]
-        head = _head(total, parts, _loan(state, self.model, domain, lenders), local)
-        return Learnt({_head_of(domain): head}, lenders=_lent(lenders, parts))
+        parts, lenders = list(_kept(state, domain).values()), self._lenders(domain)
+        head = solved(parts, self._loan(state, domain, lenders))
+        local = unpacked(state[_head_of(domain)])[1]
+        return Learnt({_head_of(domain): packed(head, local)}, lenders=_lent(lenders, parts))
 
     def parts_behind(self, domain: Domain) -> list[str]:
         return [_head_of(domain)]
 
     def predictor(self, state: State, domain: Domain) -> Predictor:
-        local, linear = _parts_of(state[_head_of(domain)], self.features.device.kind)
-        pixels = PixelFeatures(self.features, local)
-
-        def predict(tiles: Tiles) -> NDArray[np.float32]:
-            return pixels.scores(tiles, linear, domain.bands.view).cpu().numpy()
-
-        return predict
+        return self._predictor(
+            *unpacked(state[_head_of(domain)], self.features.device.kind), domain
+        )
 
     def embed(self, state: State, domain: Domain, tiles: Tiles) -> Tensor:
         return self.features.extract(tiles.view).mT.unflatten(2, (GRID_SIDE, GRID_SIDE))
@@ -117,18 +102,43 @@ class Analytic(SegmentStrategy):
         heads = (part.size for d in self.model.domains for part in state[_head_of(d)].values())
         return self.features.parameters(max(TAPPED_BLOCKS)) + sum(heads)
 
+    def _predictor(self, head: Head, local: LocalProjection, domain: Domain) -> Predictor:
+        pixels = PixelFeatures(self.features, local)
+        return lambda tiles: pixels.scores(tiles, head, domain.bands.view)
+
+    def _lenders(self, domain: Domain) -> list[Domain]:
+        return [other for other in self.model.domains if other.id in domain.lenders]
+
+    def _loan(self, state: State, domain: Domain, lenders: Sequence[Domain]) -> Loan:
+        def moments_of(lender: Domain) -> Moments:
+            classes = len(lender.classes)
+            parts = ((state[_sums_of(part)], mass_of(part)) for part in lender.contributions)
+            return reduce(
+                add, (Sums.from_tensors(t, classes) * mass for t, mass in parts)
+            ).moments()
+
+        return Loan(self.model, domain, lenders, moments_of)
+
 
 def _head_of(domain: Domain) -> str:
     return f"head/{domain.id}"
 
 
 def _sums_of(contribution: Contribution) -> str:
-    return f"sums/{contribution.id}"
+    return f"{SUMS}/{contribution.id}"
+
+
+def _kept(state: State, domain: Domain, but: Contribution | None = None) -> dict[str, Kept]:
+    return {
+        part.id: Kept.from_tensors(state[_sums_of(part)], part, len(domain.classes))
+        for part in domain.contributions
+        if part is not but
+    }
 
 
 def _local_of(state: State, lesson: Lesson) -> LocalProjection:
     if _head_of(lesson.domain) in state:
-        return _parts_of(state[_head_of(lesson.domain)], "cpu")[0]
+        return unpacked(state[_head_of(lesson.domain)])[1]
     return LocalProjection.random(len(lesson.domain.bands.names), lesson.contribution.seed)
 
 
@@ -140,56 +150,15 @@ def _sums(sample: Sample, lesson: Lesson, rows: Tensor | slice) -> Sums:
     return Sums.of(sample.rows[rows], sample.labels[rows], shares, len(trained))
 
 
-def _mass(contribution: Contribution) -> float:
-    """How much it counts. Not its pixels: a few corrections would vanish beside full masks."""
-    return math.sqrt(sum(contribution.trained))
+def _folds(sample: Sample, lesson: Lesson, earlier: Sequence[Kept]) -> tuple[Sums, Folds]:
+    """The lesson's own sums, and its folds with the earlier sums on their training side."""
+    folds, mass = sample.folds.unique().tolist(), mass_of(lesson.contribution)
+    by_fold = {fold: _sums(sample, lesson, sample.folds == fold) for fold in folds}
+    own = reduce(add, by_fold.values())
+    total = reduce(add, (part.sums * part.mass for part in earlier), own * mass)
+    others = {fold: total - by_fold.pop(fold) * mass for fold in folds}
+    return own, Folds(sample, lesson.contribution.trained, others)
 
 
-def _stored_sums(state: State, domain: Domain, parts: Sequence[Contribution]) -> list[Sums]:
-    return [Sums.from_tensors(state[_sums_of(c)], len(domain.classes)) * _mass(c) for c in parts]
-
-
-def _loan(state: State, model: Manifest, domain: Domain, lenders: Sequence[Domain]) -> Loan:
-    def moments_of(lender: Domain) -> Moments:
-        return reduce(add, _stored_sums(state, lender, lender.contributions)).moments()
-
-    return Loan(model, domain, lenders, moments_of)
-
-
-def _lent(lenders: Sequence[Domain], parts: Sequence[Contribution]) -> list[str]:
-    return [lender.id for lender in lenders if any(c.settings["borrowed"] for c in parts)]
-
-
-def _head(
-    total: Sums, parts: Sequence[Contribution], loan: Loan, local: LocalProjection
-) -> Tensors:
-    penalty = math.exp(agreed([(_mass(c), math.log(c.settings["penalty"])) for c in parts]))
-    borrowed = agreed([(_mass(c), c.settings["borrowed"]) for c in parts])
-    (linear,) = loan.lend(total.moments(), borrowed).solve([penalty])
-    bias = torch.where(total.y > 0, linear.bias, -1)  # a class that lost its labels never wins
-    head = {
-        "weight": linear.weight,
-        "bias": bias,
-        "local.weight": local.weight,
-        "local.bias": local.bias,
-    }
-    return {name: part.numpy() for name, part in head.items()}
-
-
-def agreed(choices: Sequence[tuple[float, float]]) -> float:
-    """One value from each contribution's mass and choice, in order.
-
-    Later folds had the earlier sums on their training side, so their choice prevails, as far as
-    their labels weigh as much as the earlier ones.
-    """
-    (earlier, value), *later = choices
-    for mass, choice in later:
-        value += min(1, mass / earlier) * (choice - value)
-        earlier += mass
-    return value
-
-
-def _parts_of(head: Tensors, device: str) -> tuple[LocalProjection, Linear]:
-    parts = {name: torch.tensor(values, device=device) for name, values in head.items()}
-    local = LocalProjection(parts["local.weight"], parts["local.bias"])
-    return local, Linear(parts["weight"], parts["bias"])
+def _lent(lenders: Sequence[Domain], parts: Sequence[Kept]) -> list[str]:
+    return [lender.id for lender in lenders if any(own.setting.borrowed for own in parts)]

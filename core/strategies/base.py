@@ -24,8 +24,9 @@ from ..store import Tensors
 # to that domain or contribution, and goes when it does.
 State = Mapping[str, Tensors]
 Values = Mapping[str, Setting]
-# Gives scores [tile, class, TILE, TILE]; the highest wins. Called on several threads at once.
-Predictor = Callable[[Tiles], NDArray[np.float32]]
+# Gives scores [tile, class, TILE, TILE] on the device, of about 0 to 1; the highest wins. It is
+# called on several threads at once.
+Predictor = Callable[[Tiles], Tensor]
 Rows = NDArray[Any]  # an entry for each scene
 
 LEARNT_AT = 0.9  # where learning ends on the job's progress bar
@@ -129,6 +130,9 @@ class Previews(Protocol):
     def preview(self, state: State, lesson: Lesson, reporter: Reporter) -> Predictor:
         """Roughly the predictor that learning the lesson would give, in a fraction of a second."""
 
+    def try_out(self, lesson: Lesson, reporter: Reporter) -> float:
+        """Roughly the score that a new domain's folds would give it."""
+
 
 @runtime_checkable
 class Trains(Protocol):
@@ -146,6 +150,10 @@ class Explains(Protocol):
 
 
 def class_weights(domain: Domain) -> Tensor:
-    """They favour rare classes, as ERFNet's do."""
     pixels = torch.tensor(domain.trained(), dtype=torch.float32)
-    return 1 / torch.log(1.1 + pixels / pixels.sum())
+    return favouring_rare(pixels / pixels.sum())
+
+
+def favouring_rare(shares: Tensor) -> Tensor:
+    """Weights for classes, as ERFNet's are."""
+    return 1 / torch.log(1.1 + shares)

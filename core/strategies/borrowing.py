@@ -4,7 +4,7 @@ Only the deep features are shared, since local ones are particular to a sensor. 
 centred on its own mean, so that the difference between two domains is not taken for a class.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import torch
@@ -20,13 +20,17 @@ LENDER_PENALTY = 0.01
 TRUST_IN_NAMES = 0.1
 
 
-def lenders_for(model: Manifest, domain: Domain) -> list[Domain]:
-    """The best-labelled of the domains that share most classes with this one."""
+def lenders_for(model: Manifest, domain: Domain, repeated: Collection[str]) -> list[Domain]:
+    """The best-labelled of the domains that share most classes with this one.
+
+    None has a `repeated` contribution: it would give away the labels that the folds are judged by.
+    """
 
     def shared(other: Domain) -> int:
         return sum(index is not None for index in model.translation(other, domain))
 
     others = [other for other in model.domains if other.id != domain.id and shared(other)]
+    others = [own for own in others if not any(part.id in repeated for part in own.contributions)]
     ranked = sorted(others, key=lambda other: (shared(other), sum(other.trained())), reverse=True)
     return ranked[:MAX_LENDERS] if sum(domain.trained()) < FEW_LABELS else []
 
@@ -54,7 +58,7 @@ class Loan:
             )
             indexes = range(len(domain.classes))
             same = [[to == index for index in indexes] for to in model.translation(lender, domain)]
-            weight = deep.solve([LENDER_PENALTY])[0].weight.double()
+            weight = deep.solve([LENDER_PENALTY], roughly=True)[0].weight.double()
             self._lenders.append(_Lender(weight, deep.cross, torch.tensor(same).double()))
             self._covariance += deep.covariance
 

@@ -1,6 +1,7 @@
-"""Judging a sample's pixels by fits that did not see them, under each penalty."""
+"""Choosing the penalty and how much to borrow, by fits that did not see the pixels they judge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,38 +10,98 @@ from ..data.classes import UNLABELLED
 from ..evaluation.metrics import confusion, mean_iou
 from ..evaluation.tally import Tally
 from ..manifest import Confusion, Domain
-from .pixels import Sample
-from .ridge import Moments
+from ..networks.backbone import FEATURES
+from ..progress import Reporter
+from .borrowing import Loan
+from .pixels import Head, Sample
+from .ridge import Linear, Sums
 
-PENALTIES = (3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)  # a tie goes to the first
+# A tie goes to the first of each.
+PENALTIES = (3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
+BORROWED_WEIGHTS = (0, 0.1, 0.3)
 
 
-class OutOfFold:
-    def __init__(self, sample: Sample, trained: Sequence[int]) -> None:
-        self._sample, self._pixels_a_row = sample, sample.pixels_a_row(trained).numpy()
-        self._truth = torch.full_like(sample.labels, UNLABELLED)
-        self._guesses = torch.zeros(len(PENALTIES), len(sample.labels), dtype=torch.long)
-        self._margins = torch.zeros(self._guesses.shape)
+class Setting(NamedTuple):
+    penalty: float
+    borrowed: float = 0
 
-    def judge(self, fold: int, taught: Tensor, others: Moments) -> None:
-        """Only the classes that the other labels teach count."""
-        own = self._sample.folds == fold
-        rows, labels = self._sample.rows[own].float(), self._sample.labels[own]
-        self._truth[own] = torch.where(taught[labels], labels, UNLABELLED)
-        for index, linear in enumerate(others.solve(PENALTIES)):
-            best = linear(rows).topk(2)
-            self._guesses[index, own] = best.indices[:, 0]
-            self._margins[index, own] = best.values[:, 0] - best.values[:, 1]
 
-    def scores(self) -> list[float]:
-        truth, weights = self._truth.numpy(), self._pixels_a_row[:, None]
-        matrices = (confusion(truth, guess, len(weights)) for guess in self._guesses.numpy())
-        return [mean_iou(matrix * weights) or 0 for matrix in matrices]
+class Judged(NamedTuple):
+    """Labelled pixels, each scored by a fit without its fold."""
 
-    def confusion(self, index: int, domain: Domain) -> Confusion:
-        """Under one of the penalties, with the folds as its groups."""
-        tally = Tally(len(domain.classes), {domain.id: len(domain.classes)})
-        judged = (self._truth, self._guesses[index], self._sample.folds, self._margins[index])
-        truth, guesses, folds, margins = (values.numpy() for values in judged)
-        tally.add(truth, guesses, folds, margins, self._pixels_a_row[truth])
+    truth: Tensor  # UNLABELLED where no other fold teaches the class
+    scores: Tensor  # [pixel, class]
+    folds: Tensor
+    pixels: Tensor  # how many labelled pixels each stands for
+
+    def confusion(self, domain: Domain) -> Confusion:
+        """With the folds as its groups."""
+        tally, best = (
+            Tally(len(domain.classes), {domain.id: len(domain.classes)}),
+            self.scores.topk(2),
+        )
+        margins = best.values[:, 0] - best.values[:, 1]
+        judged = (self.truth, best.indices[:, 0], self.folds, margins, self.pixels)
+        tally.add(*(values.numpy() for values in judged))
         return tally.confusion()
+
+
+class Folds:
+    def __init__(self, sample: Sample, trained: Sequence[int], others: Mapping[int, Sums]) -> None:
+        """`others` has, for each fold, the sums of everything but that fold."""
+        self._sample, self._pixels_a_row = sample, sample.pixels_a_row(trained)
+        taught = {fold: sums.y > 1e-9 * sums.y.sum().clamp(min=1) for fold, sums in others.items()}
+        self.taught = {fold: own for fold, own in taught.items() if own.sum() > 1}
+        self._moments = {fold: others[fold].moments() for fold in self.taught}
+        self._fits: dict[Setting, dict[int, Linear]] = {}
+        self.scores: dict[Setting, float] = {}
+
+    def choose(self, loan: Loan | None, reporter: Reporter, until: float) -> Setting:
+        """Borrowing is tried only near the penalty that is best without it."""
+        best = self.try_out(PENALTIES, 0, None, reporter, until)
+        near = PENALTIES[max(0, PENALTIES.index(best.penalty) - 1) :][:4]
+        for weight in BORROWED_WEIGHTS[1:] if loan else ():
+            best = self.try_out(near, weight, loan, reporter, until)
+        return best
+
+    def try_out(
+        self,
+        penalties: Sequence[float],
+        weight: float,
+        loan: Loan | None,
+        reporter: Reporter,
+        until: float,
+    ) -> Setting:
+        """Give the best of all the settings that have been tried."""
+        settings, folds = [Setting(penalty, weight) for penalty in penalties], list(self._moments)
+        guesses = torch.zeros(len(settings), len(self._sample.labels), dtype=torch.long)
+        self._fits |= {setting: {} for setting in settings}
+        for fold in reporter.track(folds, len(folds), "Choosing settings", until):
+            moments = loan.lend(self._moments[fold], weight) if loan else self._moments[fold]
+            own = self._sample.folds == fold
+            rows = self._sample.rows[own].float()
+            for index, linear in enumerate(moments.solve(penalties, roughly=True)):
+                self._fits[settings[index]][fold] = linear
+                guesses[index, own] = linear(rows).argmax(1)
+        truth, weights = self._truth().numpy(), self._pixels_a_row.numpy()[:, None]
+        for setting, guess in zip(settings, guesses.numpy(), strict=True):
+            self.scores[setting] = mean_iou(confusion(truth, guess, len(weights)) * weights) or 0
+        return max(self.scores, key=self.scores.__getitem__)
+
+    def heads(self, setting: Setting) -> dict[int, Head]:
+        means = {fold: own.x_mean[FEATURES:].float() for fold, own in self._moments.items()}
+        return {fold: Head(linear, means[fold]) for fold, linear in self._fits[setting].items()}
+
+    def judged(self, setting: Setting) -> Judged:
+        rows, labels, folds = self._sample
+        scores = torch.zeros(len(labels), len(self._pixels_a_row))
+        for fold, linear in self._fits[setting].items():
+            scores[folds == fold] = linear(rows[folds == fold].float())
+        return Judged(self._truth(), scores, folds, self._pixels_a_row[labels])
+
+    def _truth(self) -> Tensor:
+        _, labels, folds = self._sample
+        truth = torch.full_like(labels, UNLABELLED)
+        for fold, taught in self.taught.items():
+            truth = torch.where((folds == fold) & taught[labels], labels, truth)
+        return truth

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from ..store import Tensors
 
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE, COLUMNS_AT_ONCE = 4096, 320
+MAX_PENALTY = 1000
 
 
 class Linear(NamedTuple):
@@ -29,12 +32,17 @@ class Moments(NamedTuple):
     covariance: Tensor
     cross: Tensor  # [feature, class]
 
-    def solve(self, penalties: Sequence[float]) -> list[Linear]:
-        solutions = []
+    def solve(self, penalties: Sequence[float], roughly: bool = False) -> list[Linear]:
+        """`roughly` is twice as quick, and good enough to compare settings by."""
+        covariance, solutions = self.covariance.float() if roughly else self.covariance, []
         for penalty in penalties:
-            penalised = self.covariance.clone()
+            penalised = covariance.clone()
             penalised.diagonal().add_(penalty)
-            weight = torch.cholesky_solve(self.cross, torch.linalg.cholesky(penalised))
+            factor, failed = torch.linalg.cholesky_ex(penalised.mT)
+            if failed and penalty < MAX_PENALTY:  # rounding has outweighed the penalty
+                solutions += self.solve([penalty if roughly else 10 * penalty])
+                continue
+            weight = torch.cholesky_solve(self.cross.to(factor), factor).double()
             solutions.append(Linear(weight.float(), (self.y_mean - self.x_mean @ weight).float()))
         return solutions
 
@@ -62,9 +70,11 @@ class Sums:
             x = x.float()
             weighted = x * weight[:, None]
             y.index_add_(0, label, weight.double())
-            xy.index_add_(0, label, weighted.double())
-            xx += weighted.T @ x
-        return cls(y, xy.T, xx)
+            xy += functional.one_hot(label, classes).T.float() @ weighted
+            for first in range(0, width, COLUMNS_AT_ONCE):  # it is symmetric, so half will do
+                band = slice(first, first + COLUMNS_AT_ONCE)
+                xx[band, first:] += weighted[:, band].T @ x[:, first:]
+        return cls(y, xy.T, _symmetric(xx))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(self.y + other.y, self.xy + other.xy, self.xx + other.xx)
@@ -83,18 +93,22 @@ class Sums:
 
     def to_tensors(self) -> Tensors:
         """`xx` is symmetric, so only its upper triangle is kept, row by row."""
-        upper = self.xx[_upper(len(self.xx))]
-        return {"y": self.y.numpy(), "xy": self.xy.numpy(), "xx": upper.float().numpy()}
+        upper = self.xx.float().numpy()[_upper(len(self.xx))]
+        return {"y": self.y.numpy(), "xy": self.xy.numpy(), "xx": upper}
 
     @classmethod
     def from_tensors(cls, tensors: Tensors, classes: int) -> Self:
         """Classes that came after these sums get zeros."""
         y, xy = (torch.tensor(tensors[name]) for name in ("y", "xy"))
-        xx = torch.zeros(len(xy), len(xy), dtype=torch.float64)
-        xx[_upper(len(xy))] = torch.tensor(tensors["xx"], dtype=torch.float64)
+        xx = torch.zeros(len(xy), len(xy))
+        xx.numpy()[_upper(len(xy))] = tensors["xx"]
         later = [0, classes - len(y)]
-        return cls(functional.pad(y, later), functional.pad(xy, later), xx + xx.triu(1).T)
+        return cls(functional.pad(y, later), functional.pad(xy, later), _symmetric(xx).double())
 
 
-def _upper(side: int) -> Tensor:
-    return torch.ones(side, side, dtype=torch.bool).triu()
+def _upper(side: int) -> NDArray[np.bool_]:
+    return ~np.tri(side, k=-1, dtype=bool)
+
+
+def _symmetric(upper: Tensor) -> Tensor:
+    return upper.triu() + upper.triu(1).T

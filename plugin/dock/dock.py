@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from html import escape
 
 from qgis.core import Qgis
@@ -10,6 +11,7 @@ from qgis.PyQt.QtCore import QPoint, QTimer
 from qgis.PyQt.QtWidgets import QPushButton, QTabWidget, QVBoxLayout, QWidget
 
 from ..bundled.landlore.language import tr
+from ..engine.job import DETAILS
 from ..engine.journal import log
 from ..session import Session
 from .domains_tab import DomainsTab
@@ -75,10 +77,13 @@ class Dock(QgsDockWidget):
             self.tabs.setCurrentIndex(0)
             self.setUserVisible(True)
 
+        self._add_button(tr("Add as a new domain"), fill_in)
+
+    def _add_button(self, text: str, action: Callable[[], None]) -> None:
         hint = self._iface.messageBar().currentItem()
         if hint is not None and hint.title() == TITLE:
-            button = QPushButton(tr("Add as a new domain"), hint)
-            button.clicked.connect(fill_in)
+            button = QPushButton(text, hint)
+            button.clicked.connect(action)
             hint.setWidget(button)
             hint.setDuration(0)
 
@@ -86,3 +91,6 @@ class Dock(QgsDockWidget):
         log(message)
         text = escape(message, quote=False)  # the message bar shows HTML
         self._iface.messageBar().pushMessage(TITLE, text, level, MESSAGE_SECONDS.get(level, 5))
+        picker = self.map.raster if self.tabs.currentIndex() else self.domains.form.imagery
+        if DETAILS in message and picker.layers():
+            self._add_button(f"{DETAILS}…", picker.details.click)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import Qgis, QgsVectorLayer
-from qgis.gui import QgisInterface, QgsFileWidget
+from qgis.gui import QgisInterface, QgsDoubleSpinBox, QgsFileWidget
 from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
@@ -20,13 +20,15 @@ from ..engine.notices import export_notices, learnt_notice
 from ..layers.handover import Handover
 from ..layers.labels import class_names_in
 from ..layers.lessons import Inputs, layer_inputs
-from ..layers.palette import palette_of
+from ..layers.palette import colours_of
 from ..layers.rasters import palette_names, shared_name
 from ..session import Session
 from .class_palette import ClassPalette
 from .lesson_picker import LessonPicker
 from .live_preview import LivePreview
 from .next_places import NextPlaces
+from .resolution import MAX_METRES
+from .review import Review
 from .same_classes import SameClasses
 from .strategy_picker import StrategyPicker
 from .widgets import (
@@ -39,6 +41,7 @@ from .widgets import (
     number,
     show_rows,
     shrinkable,
+    tooltip,
 )
 
 NO_IMAGERY = tr("Add imagery to the project first: a raster file or a web layer.")
@@ -53,6 +56,10 @@ KINDS = {
     CHIPS: tr("Scene labels, from a raster"),
     FOLDERS: tr("Scene labels, from class folders"),
 }
+RESOLUTION = tr(
+    "The pixel size at which a new domain looks at imagery. Automatic tries the imagery's own, and "
+    "2, 4 and 8 times that. Maps always have the imagery's own pixels."
+)
 TRAINING_NOTE = tr(
     "You can cancel at any time, and carry on from the last epoch by adding it again."
 )
@@ -64,11 +71,18 @@ class DomainForm(QWidget):
     def __init__(self, session: Session, iface: QgisInterface) -> None:
         super().__init__()
         self._session, canvas = session, iface.mapCanvas()
-        self._picker = picker = LessonPicker(self, canvas)
+        self._picker = picker = LessonPicker(self, session, canvas)
         self.imagery, self.labels, self.field = picker.imagery, picker.labels, picker.field
         self.drawing = ClassPalette(session, iface, picker)
         self.preview = LivePreview(session, canvas, picker)
         self.next_places = NextPlaces(session, canvas, picker)
+        self.within, self.review = picker.within, Review(session, canvas, picker)
+        self.resolution = QgsDoubleSpinBox()
+        self.resolution.setDecimals(3)
+        self.resolution.setRange(0, MAX_METRES)
+        self.resolution.setSuffix(tr(" m a pixel"))
+        self.resolution.setSpecialValueText(tr("Automatic"))
+        self.resolution.setToolTip(tooltip(RESOLUTION))
         self.title, self.hint, self.name = note(bold=True), note(), QLineEdit()
         self.kind, self.folder = shrinkable(QComboBox()), folder_picker()
         self.chip = number(
@@ -115,18 +129,20 @@ class DomainForm(QWidget):
         for label, widget in (
             *((tr("Learn"), self.kind), (tr("Folder"), self.folder), (tr("Imagery"), self.imagery)),
             *((tr("Labels"), self.labels), (tr("Class field"), self.field)),
+            (tr("Fully checked\nareas"), self.within),
             *((tr("Scene size"), self.chip), (tr("Name"), self.name)),
         ):
             self._fields.addRow(label, widget)
         self.advanced = advanced = advanced_box()
         advanced.layout().addRow(tr("Hold-out"), self.holdout)
+        advanced.layout().addRow(tr("Working\nresolution"), self.resolution)
         advanced.layout().addRow(tr("Class names"), self.class_names)
         self.strategy = StrategyPicker(self._session, advanced.layout())
         advanced.setCollapsed(True)
         column_of(
             self,
             *(self.title, self._fields, self.drawing, self.preview, self.next_places),
-            *(self.same, advanced, self.add, self.back, self.hint),
+            *(self.review, self.same, advanced, self.add, self.back, self.hint),
         ).setContentsMargins(0, self.fontMetrics().height() // 2, 0, 0)
 
     def _reset(self) -> None:
@@ -155,6 +171,8 @@ class DomainForm(QWidget):
         show_rows(self._fields, [self.folder], kind == FOLDERS)
         show_rows(self._fields, [self.imagery, self.labels, self.field], kind != FOLDERS)
         show_rows(self._fields, [self.chip], kind == CHIPS and target is None)
+        show_rows(self._fields, [self.within], kind == PIXELS)
+        self.resolution.setEnabled(kind == PIXELS and target is None)
         show_rows(self._fields, [self.name], target is None)
         title, button = tr("New domain"), tr("Add domain && train")
         if target is not None and part is None:
@@ -180,6 +198,9 @@ class DomainForm(QWidget):
         previews = kind == PIXELS and self.strategy.previews
         self.preview.offer(previews, bool(self._session.settings.python) and not lacking)
         self.next_places.offer(previews, self.add.isEnabled())
+        self.review.setVisible(kind == PIXELS and self._session.report is not None)
+        drawn = isinstance(self.labels.currentLayer(), QgsVectorLayer)
+        self.review.check.setEnabled(self.add.isEnabled() and drawn)
 
     def _lacking(self) -> str:
         if self._kind == FOLDERS:
@@ -199,6 +220,7 @@ class DomainForm(QWidget):
 
     def _choices(self) -> dict[str, Any]:
         choices = {**self._picker.choices(), "kind": self._kind, "folder": self.folder.filePath()}
+        choices |= {} if self._kind == PIXELS else {"within": ""}
         return choices | ({"labels": "", "metres": None} if self._kind == FOLDERS else {})
 
     def _inputs(self) -> Inputs:
@@ -218,7 +240,8 @@ class DomainForm(QWidget):
             "rgb": None if kind == FOLDERS else self._picker.colour_bands(),
             "holdout": self.holdout.value() / 100,
             "same": self.same.pairs(),
-            "colours": palette_of(self.labels.currentLayer()),
+            "colours": colours_of(self.labels.currentLayer()),
+            "resolution": (self.resolution.isEnabled() and self.resolution.value()) or None,
             **self.strategy.options(),
         }
 
@@ -237,10 +260,13 @@ class DomainForm(QWidget):
             self.name.clear()
             self.class_names.setFilePath("")
             self.preview.box.setChecked(False)
-            session.set_report(results[0])
+            self.resolution.clear()
+            domain = next(d for d in results[0]["domains"] if d["name"] == results[0]["domain"])
             if results[0]["device"]:  # something was learnt
-                domain = next(d for d in results[0]["domains"] if d["name"] == name)
                 settings.remember_choices(domain["contributions"][(part or 0) - 1]["id"], choices)
+            session.set_report(results[0])
+            self.review.show_found(results[0]["review"], choices["imagery"])
+            if results[0]["device"]:
                 session.said.emit(learnt_notice(domain), Qgis.MessageLevel.Success)
                 self.learnt.emit(choices["imagery"], choices["stack"])
 

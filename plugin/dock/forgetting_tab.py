@@ -158,7 +158,8 @@ class ForgettingTab(QWidget):
         if self._session.report is None or index < 0:
             return
         domain, task = self._session.report["domains"][index], self._session.report["task"]
-        self.basis.setText(f"{tables.summary(domain, task)} {domain['basis']}")
+        resolution = tables.working_resolution(domain) if task == "segment" else ""
+        self.basis.setText(f"{tables.summary(domain, task)} {domain['basis']} {resolution}")
         self.classes.show_table(tables.class_table(domain, task))
         for row, score in enumerate(domain["classes"]):
             self.classes.verticalHeaderItem(row).setIcon(swatch(score["colour"]))

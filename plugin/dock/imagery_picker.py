@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from qgis.core import Qgis, QgsProject, QgsRasterLayer
+from qgis.core import Qgis, QgsApplication, QgsProject, QgsRasterLayer
 from qgis.gui import QgsMapCanvas, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
     QDialog,
+    QFileDialog,
     QHBoxLayout,
     QListWidget,
     QListWidgetItem,
@@ -19,10 +21,19 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
+from .. import settings
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import natural_key
+from ..bundled.landlore.requests import DescribeRequest
+from ..bundled.landlore.results import DescribedImage
+from ..engine.job import DETAILS, Job
+from ..layers.details import Details
 from ..layers.exports import needs_export
 from ..layers.maps import is_map
+from ..layers.products import add_product_layer
+from ..session import Session
+from .details_dialog import DetailsDialog
+from .products_dialog import ProductsDialog
 from .resolution import ResolutionBox
 from .widgets import column_of, note, ok_and_cancel, show_dialog, shrinkable
 
@@ -46,8 +57,10 @@ def hide_unusable_rasters(combo: QgsMapLayerComboBox, exports_too: bool = False)
 class ImageryPicker(QWidget):
     changed = pyqtSignal()
 
-    def __init__(self, canvas: QgsMapCanvas) -> None:
+    def __init__(self, session: Session, canvas: QgsMapCanvas) -> None:
         super().__init__()
+        self._session = session
+        self.usual = Details()  # of the imagery that was learnt last
         self.combo, self.resolution = shrinkable(QgsMapLayerComboBox()), ResolutionBox(canvas)
         self.combo.setFilters(Qgis.LayerFilter.RasterLayer)
         self.combo.setAccessibleName(tr("Imagery"))
@@ -55,18 +68,31 @@ class ImageryPicker(QWidget):
         self.several.setText("…")
         self.several.setAccessibleName(tr("Choose several layers"))
         self.several.setToolTip(tr("Choose several layers: images, or one file for each band"))
+        self.products, self.details = QToolButton(), QToolButton()
+        for button, icon, text in (
+            (self.products, "mActionFileOpen.svg", tr("Add Sentinel-2 or Landsat folders")),
+            (self.details, "mActionOptions.svg", DETAILS),
+        ):
+            button.setIcon(QgsApplication.getThemeIcon(icon))
+            button.setAccessibleName(text)
+            button.setToolTip(text)
         self.setFocusProxy(self.combo)
         row = QHBoxLayout()
-        row.addWidget(self.combo)
-        row.addWidget(self.several)
+        row.setSpacing(2)
+        for widget in (self.combo, self.several, self.products, self.details):
+            row.addWidget(widget)
         column_of(self, row, self.resolution)
         self._chosen: list[str] = []  # ids, behind the combo's extra last entry
         self._stack = False
 
         self.combo.currentIndexChanged.connect(self._announce)
         self.several.clicked.connect(self._ask_for_several)
+        self.products.clicked.connect(self._ask_for_products)
+        self.details.clicked.connect(self._ask_for_details)
+        session.state_changed.connect(lambda: self.products.setEnabled(session.can_run))
         QgsProject.instance().layersAdded.connect(self._hide_unusable)
         QgsProject.instance().layersRemoved.connect(self._forget_removed)
+        session.model_changed.connect(self._recall_details)
         self._hide_unusable()
         self._announce()
 
@@ -96,11 +122,41 @@ class ImageryPicker(QWidget):
         if layers and all(layer is not None for layer in layers):
             self.choose(layers, stack)
 
+    def _ask_for_details(self) -> None:
+        images = self.layers()[: 1 if self.stack else None]
+        dialog = DetailsDialog(self, images, self.usual.for_other_imagery())
+        show_dialog(dialog, self._session.reporting(dialog.apply))
+        dialog.accepted.connect(self.changed)
+
+    def _ask_for_products(self) -> None:
+        title = tr("Choose a product's folder, or one that holds several")
+        if not (folder := QFileDialog.getExistingDirectory(self, title)):
+            return
+
+        def confirm(results: list[Any]) -> None:
+            dialog = ProductsDialog(self, results[0]["images"])
+            show_dialog(dialog, lambda: self._add_products(dialog.chosen()))
+
+        job = Job.of(DescribeRequest(folder, products_only=True))
+        self._session.run(tr("finding the bands"), job, confirm)
+
+    def _add_products(self, images: Sequence[DescribedImage]) -> None:
+        self.choose([add_product_layer(image, self._session.maps_folder) for image in images])
+
     def _announce(self) -> None:
+        self.details.setEnabled(bool(self.layers()))
         self.resolution.follow(
             next((la for la in self.layers() if la.isValid() and needs_export(la)), None)
         )
         self.changed.emit()
+
+    def _recall_details(self) -> None:
+        report, self.usual = self._session.report, Details()
+        parts = (
+            [part for own in report["domains"] for part in own["contributions"]] if report else []
+        )
+        for choices in filter(None, (settings.recall_choices(part["id"]) for part in parts)):
+            self.usual = Details(**choices["details"])
 
     def _hide_unusable(self) -> None:
         hide_unusable_rasters(self.combo)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +13,45 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.results import DomainReport
+from ..layers.details import Details
 from ..layers.extents import Extent
 from ..layers.labels import likely_class_field
 from ..layers.lessons import Inputs, layer_inputs
 from ..layers.rasters import chosen_colour_bands
+from ..session import Session
 from .imagery_picker import ImageryPicker, hide_unusable_rasters
-from .widgets import shrinkable
+from .widgets import shrinkable, tooltip
+
+WITHIN = tr(
+    "Plots in which you have outlined every one of the things to map. All else in them is "
+    "background, so the labels need no class field, and an empty plot counts too."
+)
 
 
 class LessonPicker(QObject):
     changed = pyqtSignal()
 
-    def __init__(self, parent: QObject, canvas: QgsMapCanvas) -> None:
+    def __init__(self, parent: QObject, session: Session, canvas: QgsMapCanvas) -> None:
         super().__init__(parent)
         self._canvas = canvas
         self.target: DomainReport | None = None  # the domain to extend
         self.part: int | None = None  # its contribution to retrain
-        self.imagery, self.labels = ImageryPicker(canvas), shrinkable(QgsMapLayerComboBox())
+        self.imagery, self.labels = (
+            ImageryPicker(session, canvas),
+            shrinkable(QgsMapLayerComboBox()),
+        )
         self.labels.setFilters(
             Qgis.LayerFilters(Qgis.LayerFilter.HasGeometry | Qgis.LayerFilter.RasterLayer)
         )
         self.labels.setAllowEmptyLayer(True)
         self.field, self._field_name = shrinkable(QgsFieldComboBox()), ""
+        self.within = shrinkable(QgsMapLayerComboBox())
+        self.within.setFilters(Qgis.LayerFilter.PolygonLayer)
+        self.within.setAllowEmptyLayer(True, tr("None"))
+        self.within.setLayer(None)
+        self.within.setToolTip(tooltip(WITHIN))
 
+        self.within.layerChanged.connect(self._follow_labels)
         self.labels.layerChanged.connect(self._follow_labels)
         self.field.fieldChanged.connect(self.changed)
         self.field.model().modelAboutToBeReset.connect(self._note_field)
@@ -50,9 +67,15 @@ class LessonPicker(QObject):
         self.changed.emit()
 
     def choices(self) -> dict[str, Any]:
-        labels = self.labels.currentLayer()
+        labels, within, layers = (
+            self.labels.currentLayer(),
+            self.within.currentLayer(),
+            self.imagery.layers(),
+        )
         return {
-            "imagery": [layer.id() for layer in self.imagery.layers()],
+            "imagery": [layer.id() for layer in layers],
+            "details": asdict(Details.of(layers[0])) if layers else {},
+            "within": "" if within is None else within.id(),
             "stack": self.imagery.stack,
             "metres": self.imagery.resolution.metres(),
             "labels": "" if labels is None else labels.id(),
@@ -62,10 +85,12 @@ class LessonPicker(QObject):
     def restore(self, choices: dict[str, Any]) -> None:
         self.imagery.choose_ids(choices["imagery"], choices["stack"])
         self.labels.setLayer(QgsProject.instance().mapLayer(choices["labels"]))
+        self.within.setLayer(QgsProject.instance().mapLayer(choices["within"]))
         self.field.setField(choices["field"])
 
     def colour_bands(self) -> list[int] | None:
-        return None if self.imagery.stack else chosen_colour_bands(self.imagery.layers()[0])
+        first = self.imagery.layers()[0]
+        return None if self.imagery.stack or Details.of(first).bands else chosen_colour_bands(first)
 
     def view(self) -> Extent:
         """Of the first of the imagery's layers that can be seen."""
@@ -103,8 +128,10 @@ class LessonPicker(QObject):
     def _follow_labels(self) -> None:
         layer = self.labels.currentLayer()
         vector = isinstance(layer, QgsVectorLayer)
+        optional = self.within.currentLayer() is not None
+        self.field.setAllowEmptyFieldName(optional)
         self.field.setLayer(layer if vector else None)
         self.field.setEnabled(vector)
         if vector:
-            self.field.setField(likely_class_field(layer))
+            self.field.setField(likely_class_field(layer, optional))
         self.changed.emit()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from qgis.core import Qgis, QgsPointXY, QgsRectangle
 from qgis.gui import QgsDoubleSpinBox, QgsMapCanvas, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QPushButton, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
+from .. import settings
 from ..bundled.landlore import tables
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
@@ -20,13 +21,12 @@ from ..engine.notices import altogether, export_notices
 from ..layers.extents import Extent
 from ..layers.handover import Handover
 from ..layers.imagery import Imagery
-from ..layers.labels import VectorInput
-from ..layers.lessons import Inputs, mapping_inputs
 from ..layers.maps import add_grid_layer, add_heat_layer, add_map_layers, add_table_layer, new_path
-from ..layers.rasters import shared_name
+from ..layers.wanted import Wanted, wanted_maps
 from ..session import Session
 from .explain_button import ExplainButton
 from .imagery_picker import ImageryPicker
+from .map_outcome import MapOutcome
 from .widgets import advanced_box, ask, folder_picker, form, note, show_rows, shrinkable, tooltip
 
 NO_DOMAIN = tr("There is nothing to map with yet. Add a domain on the Domains tab.")
@@ -43,14 +43,11 @@ AREAS = {
     INSIDE: (tr("Inside polygons"), tr("Segment inside polygons"), tr("Label inside polygons")),
     FOLDER: (tr("A folder of images"), "", tr("Label folder")),
 }
+CLUSTER = tr(
+    "A scheduler's address. Its workers must find the imagery under the same paths as QGIS does."
+)
 LONG_SECONDS = 20  # a longer job asks first
 MAX_AREA = 1e9
-
-
-class _Wanted(NamedTuple):
-    name: str
-    inputs: Inputs
-    layer_ids: list[str]
 
 
 class MapTab(QWidget):
@@ -60,7 +57,7 @@ class MapTab(QWidget):
         super().__init__()
         self._session, self._canvas = session, canvas
         self.raster, self.images, self.folder = (
-            ImageryPicker(canvas),
+            ImageryPicker(session, canvas),
             folder_picker(),
             folder_picker(),
         )
@@ -77,6 +74,12 @@ class MapTab(QWidget):
         self.min_area.setSpecialValueText(tr("25 pixels"))
         self.min_area.setToolTip(tr("Smaller areas join their largest neighbour"))
         self.folder.lineEdit().setPlaceholderText(tr("Beside the model"))
+        self.mosaic, self.outcome = QCheckBox(tr("As one mosaic")), MapOutcome()
+        self.mosaic.setChecked(True)
+        self.mosaic.setToolTip(tr("In the first layer's CRS; the first clear pixel wins"))
+        self.scheduler = QLineEdit(settings.scheduler())
+        self.scheduler.setPlaceholderText(tr("None, or tcp://host:8786"))
+        self.scheduler.setToolTip(tooltip(CLUSTER))
         self.start, self.hint = QPushButton(), note()
         self.explain = ExplainButton(
             canvas, lambda point: session.reporting(lambda: self._explain(point))()
@@ -104,15 +107,17 @@ class MapTab(QWidget):
             *((tr("Area"), self.area), (tr("Polygons"), self.inside)),
         ):
             fields.addRow(label, widget)
+        fields.addRow(self.mosaic)
         fields.addRow(self.confidence)
         fields.addRow(self.polygons)
         fields.addRow(tr("Smallest"), self.min_area)
         advanced = advanced_box()
         advanced.layout().addRow(tr("Save results in"), self.folder)
+        advanced.layout().addRow(tr("Dask cluster"), self.scheduler)
         advanced.setCollapsed(True)
         column = QVBoxLayout(self)
         column.addLayout(fields)
-        for widget in (advanced, self.start, self.explain, self.hint):
+        for widget in (advanced, self.start, self.explain, self.hint, self.outcome):
             column.addWidget(widget)
         column.addStretch()
 
@@ -126,6 +131,7 @@ class MapTab(QWidget):
             self.domain.currentData(),
             self.area.currentData(),
         )
+        self.outcome.forget()
         self.domain.clear()
         self.domain.addItem(tr("Automatic"))
         for known in report["domains"] if report else []:
@@ -158,6 +164,8 @@ class MapTab(QWidget):
         show_rows(self._fields, [self.min_area], self.polygons.isChecked() and not self._scenes)
         for box in (self.confidence, self.polygons):
             box.setVisible(not self._scenes)
+        several = len(self.raster.layers()) > 1 and not self.raster.stack
+        self.mosaic.setVisible(several and not self._scenes)
         usual = "" if area == FOLDER or self.raster.resolution.metres() else READY
         self.hint.setText(lacking or (SELECTED if area == INSIDE else usual))
         self.start.setText(AREAS[area][1 + self._scenes])
@@ -183,8 +191,8 @@ class MapTab(QWidget):
         at = view.mapToLayerCoordinates(used[0], point)
         spot = Extent(QgsRectangle(at, at), used[0].crs())
         output = new_path(self._results_folder, under[0].name(), "heat map.tif")
-        options = {"at": [at.x(), at.y()], "stack": stack, **self._options()}
-        job = Job(lambda h: [ExplainRequest(imagery.hand_over(h, spot.boxes), output, **options)])
+        options = {"at": [at.x(), at.y()], "output": output, **self._options()}
+        job = Job(lambda h: [ExplainRequest(**imagery.hand_over(h, spot.boxes), **options)])
         self._session.run(tr("explaining"), job, lambda results: add_heat_layer(results[0]))
 
     def _start(self) -> None:
@@ -198,6 +206,11 @@ class MapTab(QWidget):
                 "polygons.gpkg",
                 self.min_area.value() or None,
             )
+        domains = self._session.report["domains"] if self._session.report else []
+        if any(own["target"] and options["domain"] in (None, own["name"]) for own in domains):
+            endings["scores"], options["threshold"] = "scores.tif", self.outcome.slider.value()
+        options["scheduler"] = self.scheduler.text().strip() or None
+        settings.set_scheduler(self.scheduler.text().strip())
         wanted = self._wanted()
 
         def requests(kind: type[PredictRequest]) -> Callable[[Handover], list[PredictRequest]]:
@@ -215,8 +228,11 @@ class MapTab(QWidget):
 
         def done(results: list[Any]) -> None:
             add = add_table_layer if table else add_grid_layer if scenes else add_map_layers
+            self.outcome.begin()
             for (name, _, layer_ids), result in zip(wanted, results):
                 add(result, name)
+                if not scenes:
+                    self.outcome.show_map(result, name)
                 file = result["files"][0]
                 if "unfamiliar" in file and not table:
                     self.unfamiliar.emit(layer_ids, stack)
@@ -244,41 +260,16 @@ class MapTab(QWidget):
         forecast = Job(requests(ForecastRequest), dry=True)
         self._session.run(tr("measuring the job"), forecast, offer)
 
-    def _wanted(self) -> list[_Wanted]:
-        layers, stack, area = self.raster.layers(), self.raster.stack, self.area.currentData()
-        if area == FOLDER:
+    def _wanted(self) -> list[Wanted]:
+        if self.area.currentData() == FOLDER:
             folder = Path(self.images.filePath())
-            return [_Wanted(folder.name, lambda _: {"image": folder}, [])]
-        wanted, view = [], self._canvas.mapSettings()
-        for own in [layers] if stack else [[layer] for layer in layers]:
-            part: Extent | VectorInput | None = Extent.of(own[0])
-            if area == VISIBLE:
-                part = Extent.visible(own[0], view)
-            elif area == INSIDE:
-                polygons = self.inside.currentLayer()
-                chosen = (
-                    polygons.boundingBoxOfSelected()
-                    if polygons.selectedFeatureCount()
-                    else polygons.extent()
-                )
-                near = (
-                    Extent(chosen, polygons.crs())
-                    .boxes(own[0].crs())[0]
-                    .intersects(own[0].extent())
-                )
-                part = (
-                    VectorInput(polygons, None, selected=True)
-                    if near or len(layers) == 1 or stack
-                    else None
-                )
-            if part is not None:
-                inputs = mapping_inputs(Imagery(own, stack, self.raster.resolution.metres()), part)
-                name = shared_name([layer.name() for layer in own])
-                wanted.append(_Wanted(name, inputs, [layer.id() for layer in own]))
-        if not wanted:
-            if area == INSIDE:
-                raise InputError(
-                    tr("None of the rasters lies under these polygons. Choose others.")
-                )
-            raise InputError(tr("'{layer}' is out of view. Zoom to it.", layer=layers[0].name()))
-        return wanted
+            return [Wanted(folder.name, lambda _: {"image": folder}, [])]
+        area, picker = self.area.currentData(), self.raster
+        return wanted_maps(
+            picker.layers(),
+            picker.stack,
+            picker.resolution.metres(),
+            self._canvas.mapSettings() if area == VISIBLE else None,
+            self.inside.currentLayer() if area == INSIDE else None,
+            self.mosaic.isChecked() and not self._scenes,
+        )

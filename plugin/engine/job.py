@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import Request
 from ..bundled.landlore.results import Event
 from ..layers.handover import Export, Handover
 from .process import Engine, EngineError
 
 FLAG_HINT = re.compile(r" \(--[a-z-]+\)")  # the engine's hints for the command line
+DETAILS_HINT = re.compile(r" \(--(bands|scale|offset|mask[a-z-]*)\)")
+DETAILS = tr("Bands and masks")
 
 
 @dataclass
@@ -76,4 +79,4 @@ def _for_analyst(message: str, handover: Handover) -> str:
     """The engine's message, with layers in place of the files that stood for them."""
     for path, name in handover.names.items():
         message = message.replace(f"'{path}'", f"'{name}'")
-    return FLAG_HINT.sub("", message)
+    return FLAG_HINT.sub("", DETAILS_HINT.sub(lambda _: f" ({DETAILS})", message))

@@ -38,6 +38,10 @@ def learnt_notice(domain: DomainReport) -> str:
     message = tr(
         "Learnt '{domain}', with a score of {score} out of 100.", domain=domain["name"], score=score
     )
+    if headline := tables.target_headline(domain):
+        message = tr("Learnt '{domain}'.", domain=domain["name"]) + f" {headline}"
+    if domain["resolution"] != domain["native_resolution"] or domain["target"]:
+        message += f" {tables.working_resolution(domain)}"
     if lenders := ", ".join(domain["borrowed_from"]):
         message += " " + tr("It borrows from {domains}.", domains=lenders)
     return message

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
@@ -37,6 +39,13 @@ class Extent:
             return None
         box = view.outputExtentToLayerExtent(layer, seen)
         return cls(box, layer.crs()) if box.intersects(layer.extent()) else None
+
+    @classmethod
+    def around(cls, extents: Sequence[Extent], crs: QgsCoordinateReferenceSystem) -> Extent:
+        whole, *others = (QgsRectangle(own.boxes(crs)[0]) for own in extents)
+        for box in others:
+            whole.combineExtentWith(box)
+        return cls(whole, crs)
 
     @property
     def bounds(self) -> list[float]:

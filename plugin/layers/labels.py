@@ -40,7 +40,7 @@ class VectorInput:
             raise InputError(
                 tr(
                     "The layer '{layer}' has no class field. Add a field that holds each "
-                    "feature's class, and choose it.",
+                    "feature's class and choose it, or choose fully checked areas.",
                     layer=layer.name(),
                 )
             )
@@ -135,8 +135,11 @@ def value_map_names(layer: QgsVectorLayer, field: str) -> dict[str, str] | None:
     return {text: shown.get(text, text) for text in texts if text.strip()}
 
 
-def likely_class_field(layer: QgsVectorLayer) -> str:
-    """The field that the layer is coloured by, else one named like a class, else one of text."""
+def likely_class_field(layer: QgsVectorLayer, optional: bool = False) -> str:
+    """The field that the layer is coloured by, else one named like a class, else one of text.
+
+    An `optional` one must be of the first two kinds.
+    """
     renderer = layer.renderer()
     styled = renderer.classAttribute() if isinstance(renderer, QgsCategorizedSymbolRenderer) else ""
 
@@ -145,7 +148,8 @@ def likely_class_field(layer: QgsVectorLayer) -> str:
         named = any(word in name for word in CLASS_WORDS)
         return field.name() == styled, named, not field.isNumeric(), name not in ("fid", "id")
 
-    return max(layer.fields(), key=rank).name() if layer.fields().count() else ""
+    fields = [own for own in layer.fields() if not optional or any(rank(own)[:2])]
+    return max(fields, key=rank).name() if fields else ""
 
 
 def class_names_in(layer: QgsVectorLayer, field: str) -> list[str]:

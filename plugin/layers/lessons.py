@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
+from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
@@ -22,7 +22,7 @@ Inputs = Callable[[Handover], "dict[str, Any]"]
 
 def still_there(choices: Mapping[str, Any]) -> bool:
     """Whether the project has all the layers that were chosen."""
-    ids = [*choices["imagery"], choices["labels"]]
+    ids = [*choices["imagery"], choices["labels"], *filter(None, [choices["within"]])]
     return all(QgsProject.instance().mapLayer(layer_id) for layer_id in ids)
 
 
@@ -31,17 +31,15 @@ def layer_inputs(
 ) -> Inputs:
     layer = QgsProject.instance().mapLayer
     layers, labels = list(map(layer, choices["imagery"])), layer(choices["labels"])
-    return lesson_inputs(
-        layers, choices["stack"], choices["metres"], labels, choices["field"], view, kept
-    )
+    imagery = Imagery(layers, choices["stack"], choices["metres"])
+    return lesson_inputs(imagery, labels, choices["field"], layer(choices["within"]), view, kept)
 
 
 def lesson_inputs(
-    layers: Sequence[QgsRasterLayer],
-    stack: bool,
-    metres: float | None,
+    imagery: Imagery,
     source: QgsMapLayer,
     field: str,
+    within: QgsVectorLayer | None = None,
     view: Extent | None = None,
     kept: Path | None = None,
 ) -> Inputs:
@@ -49,8 +47,12 @@ def lesson_inputs(
 
     Imagery that must be exported is so around the labels, and in the `view`.
     """
-    imagery, raster = Imagery(layers, stack, metres), isinstance(source, QgsRasterLayer)
-    if source in layers:
+    raster, lone = isinstance(source, QgsRasterLayer), within is not None and not field
+    if within is not None and source.id() == within.id():
+        raise InputError(
+            tr("'{layer}' is both labels and checked areas. Choose one.", layer=source.name())
+        )
+    if source in imagery.layers:
         raise InputError(
             tr("'{layer}' is both imagery and labels. Choose other labels.", layer=source.name())
         )
@@ -62,29 +64,31 @@ def lesson_inputs(
             )
         )
     check_readable(source)
-    labels = RasterInput.of(source) if raster else VectorInput(source, field)
-    names = palette_names(source) if raster else value_map_names(source, field)
+    labels = RasterInput.of(source) if raster else VectorInput(source, None if lone else field)
+    checked = None if within is None else VectorInput(within, None)
+    target = source.name() if lone else None
+    names = palette_names(source) if raster else None if lone else value_map_names(source, field)
     areas = [labels if isinstance(labels, VectorInput) else Extent.of(source)]
-    areas += [view] if view else []
+    areas += [own for own in (view, checked) if own]
     return lambda handover: {
-        "image": imagery.hand_over(
+        **imagery.hand_over(
             handover, lambda crs: [box for area in areas for box in area.boxes(crs)], kept
         ),
         "labels": labels.hand_over(handover),
-        "field": None if raster else field,
-        "stack": stack,
+        "field": None if raster or lone else field,
+        "within": checked and checked.hand_over(handover),
+        "target": target,
         **({"classes": names} if names else {}),
     }
 
 
-def mapping_inputs(imagery: Imagery, area: Extent | VectorInput) -> Inputs:
-    """An extent must be in the imagery's CRS."""
-    return lambda handover: {
-        "image": imagery.hand_over(handover, area.boxes),
-        "stack": imagery.stack,
-        **(
-            {"bounds": area.bounds}
-            if isinstance(area, Extent)
-            else {"inside": area.hand_over(handover)}
-        ),
-    }
+def mapping_inputs(imagery: Imagery, area: Extent | VectorInput | None) -> Inputs:
+    """An extent must be in the first layer's CRS."""
+
+    def inputs(handover: Handover) -> dict[str, Any]:
+        options = imagery.hand_over(handover, area.boxes if area else lambda _: [])
+        if isinstance(area, VectorInput):
+            return {**options, "inside": area.hand_over(handover)}
+        return {**options, "bounds": area.bounds if area else None}
+
+    return inputs

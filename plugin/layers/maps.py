@@ -73,12 +73,19 @@ def add_map_layers(result: PredictResult, raster_name: str) -> None:
     style_map(layer, legend)
     list_only_classes(node, legend)
     node.setExpanded(True)
-    node.setItemVisibilityChecked("polygons" not in file)  # together they would hide the imagery
+    # With either of these it would hide the imagery, or the effect of the threshold.
+    node.setItemVisibilityChecked("polygons" not in file and "scores" not in file)
     if "confidence" in file:
         name = tr("{raster} confidence", raster=raster_name)
         confidence = QgsRasterLayer(file["confidence"], name, "gdal")
         add_on_top(confidence)
         style_confidence(confidence)
+
+
+def add_scores_layer(path: str, raster_name: str) -> QgsRasterLayer:
+    layer = QgsRasterLayer(path, tr("{raster} by threshold", raster=raster_name), "gdal")
+    add_on_top(layer)
+    return layer
 
 
 def add_grid_layer(result: PredictResult, raster_name: str) -> None:

@@ -13,6 +13,7 @@ from qgis.core import (
     QgsExpression,
     QgsMapLayer,
     QgsProject,
+    QgsRasterLayer,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QDir
@@ -21,6 +22,7 @@ from ..bundled.landlore.colours import assign_colours
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import name_key
 from .labels import geopackage_writer
+from .rasters import palette_colours
 from .styles import category
 
 FIELD = "class"
@@ -62,6 +64,11 @@ def palette_of(layer: QgsMapLayer | None) -> dict[str, str]:
     categories = layer.renderer().categories() if layer is not None and has_palette(layer) else []
     named = (own for own in categories if isinstance(own.value(), str) and own.value())
     return {own.value(): own.symbol().color().name() for own in named}
+
+
+def colours_of(layer: QgsMapLayer | None) -> dict[str, str]:
+    """What the labels' own legend wishes for a new domain's classes."""
+    return palette_colours(layer) if isinstance(layer, QgsRasterLayer) else palette_of(layer)
 
 
 def add_class(layer: QgsVectorLayer, name: str, known: Mapping[str, str]) -> None:

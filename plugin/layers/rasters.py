@@ -25,6 +25,7 @@ from ..bundled.landlore.language import tr
 from .handover import Handover
 
 FILE_PROVIDER = "gdal"
+PRODUCT_PROPERTY = "landlore/product"  # the path of the product that a layer stands for
 QGIS_DEFAULT_BANDS = (1, 2, 3)
 
 
@@ -37,6 +38,7 @@ class RasterInput:
     crs: str | None  # only if the user assigned one that the file lacks
     nodata: float | None  # only if the user added one
     extent: tuple[float, float, float, float]
+    product: str | None
 
     @classmethod
     def of(cls, layer: QgsRasterLayer) -> RasterInput:
@@ -52,10 +54,13 @@ class RasterInput:
             wkt_of(layer.crs()) if assigned else None,
             added[0] if added else None,
             (box.xMinimum(), box.yMaximum(), box.xMaximum(), box.yMinimum()),
+            layer.customProperty(PRODUCT_PROPERTY),
         )
 
     def hand_over(self, handover: Handover) -> str:
         """The layer's own file, or a VRT of it where QGIS knows more than the file does."""
+        if self.product:
+            return handover.existing_file(self.product, self.name)
         try:
             return self._as_qgis_shows_it(made(gdal.Open(self.source)), handover)
         except RuntimeError as error:
@@ -128,6 +133,13 @@ def palette_names(layer: QgsRasterLayer) -> dict[str, str] | None:
         return None
     names = {f"{c.value:.0f}": c.label.strip() or f"{c.value:.0f}" for c in renderer.classes()}
     return names if any(value != name for value, name in names.items()) else None
+
+
+def palette_colours(layer: QgsRasterLayer) -> dict[str, str]:
+    """The colours in a label raster's legend, by class name."""
+    renderer = layer.renderer()
+    classes = renderer.classes() if isinstance(renderer, QgsPalettedRasterRenderer) else []
+    return {own.label.strip() or f"{own.value:.0f}": own.color.name() for own in classes}
 
 
 def shared_name(names: Sequence[str]) -> str:

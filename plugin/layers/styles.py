@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from qgis.core import (
+    Qgis,
     QgsCategorizedSymbolRenderer,
     QgsColorRampShader,
     QgsFillSymbol,
@@ -19,6 +20,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ..bundled.landlore.colours import RIGHT, WRONG
 from ..bundled.landlore.language import tr
+from ..bundled.landlore.names import BACKGROUND, name_key
 from ..bundled.landlore.results import LegendEntry
 
 OPACITY, GRID_OPACITY = 0.75, 0.55
@@ -41,10 +43,34 @@ def _as_text(field: str) -> str:
     return f"""[% replace("{field}", array('&', '<'), array('&amp;', '&lt;')) %]"""
 
 
+def _colour_of(entry: LegendEntry) -> QColor:
+    clear = name_key(entry["name"]) == BACKGROUND  # so that only the target covers the imagery
+    return QColor(0, 0, 0, 0) if clear else QColor(entry["colour"])
+
+
+def style_scores(layer: QgsRasterLayer, target: LegendEntry, threshold: int) -> None:
+    """The target wherever its score reaches the threshold."""
+    ramp, shader = QgsColorRampShader(0, 100), QgsRasterShader(0, 100)
+    ramp.setColorRampType(Qgis.ShaderInterpolationMethod.Discrete)
+    item = QgsColorRampShader.ColorRampItem
+    ramp.setColorRampItemList(
+        [
+            item(threshold - 0.5, QColor(0, 0, 0, 0), tr("under {score}", score=threshold)),
+            item(100, QColor(target["colour"]), target["name"]),
+        ]
+    )
+    shader.setRasterShaderFunction(ramp)
+    layer.setRenderer(QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader))
+    layer.setOpacity(OPACITY)
+    layer.triggerRepaint()
+
+
+def target_in(legend: Sequence[LegendEntry]) -> LegendEntry:
+    return max(legend, key=lambda entry: (name_key(entry["name"]) != BACKGROUND, entry["code"]))
+
+
 def style_map(layer: QgsRasterLayer, legend: Sequence[LegendEntry]) -> None:
-    classes = [
-        QgsPalettedRasterRenderer.Class(e["code"], QColor(e["colour"]), e["name"]) for e in legend
-    ]
+    classes = [QgsPalettedRasterRenderer.Class(e["code"], _colour_of(e), e["name"]) for e in legend]
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
     layer.setOpacity(OPACITY)
 

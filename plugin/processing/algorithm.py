@@ -18,13 +18,7 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
     QgsProcessingParameterDefinition,
-    QgsProcessingParameterField,
     QgsProcessingParameterFile,
-    QgsProcessingParameterMultipleLayers,
-    QgsProcessingParameterNumber,
-    QgsProcessingParameterRasterLayer,
-    QgsProcessingParameterVectorLayer,
-    QgsRasterLayer,
 )
 
 from ..bundled.landlore.errors import Cancelled, InputError
@@ -33,6 +27,7 @@ from ..settings import EngineSettings
 
 if TYPE_CHECKING:
     from ..bundled.landlore.results import Event
+    from ..bundled.landlore.tables import Table
     from ..engine.job import Job
     from ..layers.lessons import Inputs
 
@@ -184,85 +179,11 @@ class Algorithm(QgsProcessingAlgorithm):
             given = self.parameterAsFileOutput(values, name, context)
         return given if not given or Path(given).is_absolute() else str(Path(given).absolute())
 
-    def declare_imagery(self, optional: bool = False) -> None:
-        self.add(QgsProcessingParameterRasterLayer("IMAGE", tr("Imagery"), optional=optional))
-        rasters, double = (
-            Qgis.ProcessingSourceType.Raster,
-            Qgis.ProcessingNumberParameterType.Double,
-        )
-        self.add(
-            QgsProcessingParameterMultipleLayers(
-                "BANDS", tr("Further bands"), rasters, optional=True
-            ),
-            tr("For imagery with a file for each band: the others, in their order."),
-            advanced=True,
-        )
-        self.add(
-            QgsProcessingParameterNumber(
-                "PIXEL_SIZE", tr("Pixel size for web layers (m)"), double, optional=True, minValue=0
-            ),
-            tr("A layer that is no file is exported through QGIS at this size."),
-            advanced=True,
-        )
+    def number(self, values: Values, name: str, context: QgsProcessingContext) -> float | None:
+        """None if it was left empty."""
+        given = self.parameterAsString(values, name, context)
+        return self.parameterAsDouble(values, name, context) if given else None
 
-    def imagery(
-        self, values: Values, context: QgsProcessingContext
-    ) -> tuple[list[QgsRasterLayer], bool, float | None]:
-        """The layers, whether they are a stack, and the pixel size of exports."""
-        first = self.parameterAsRasterLayer(values, "IMAGE", context)
-        if first is None:
-            raise InputError(self.invalidRasterError(values, "IMAGE"))
-        others = self.parameterAsLayerList(values, "BANDS", context)
-        return (
-            [first, *others],
-            bool(others),
-            self.parameterAsDouble(values, "PIXEL_SIZE", context) or None,
-        )
-
-    def declare_lesson(self) -> None:
-        self.declare_imagery(optional=True)
-        self.add(QgsProcessingParameterVectorLayer("LABELS", tr("Labels"), optional=True))
-        self.add(
-            QgsProcessingParameterField("FIELD", tr("Class field"), None, "LABELS", optional=True),
-            tr("If it is left empty, the field that looks most like one is taken."),
-        )
-        self.add(
-            QgsProcessingParameterRasterLayer(
-                "LABEL_RASTER", tr("Or a label raster"), optional=True
-            )
-        )
-        folder = Qgis.ProcessingFileParameterBehavior.Folder
-        self.add(
-            QgsProcessingParameterFile(
-                "FOLDER", tr("Or class folders of scenes"), folder, optional=True
-            ),
-            tr("In place of imagery and labels: a subfolder of images for each class."),
-            advanced=True,
-        )
-        self.add(
-            QgsProcessingParameterFile(
-                "CLASSES", tr("Class names"), extension="json", optional=True
-            ),
-            tr('Names for numbered classes, such as {"1": "water"}'),
-            advanced=True,
-        )
-
-    def lesson(self, values: Values, context: QgsProcessingContext) -> Inputs:
-        from ..layers.labels import likely_class_field
-        from ..layers.lessons import lesson_inputs
-
-        classes = self.path(values, "CLASSES", context)
-        named = {"classes": classes} if classes else {}
-        if folder := self.path(values, "FOLDER", context):
-            return lambda _: {"image": folder, **named}
-        vector = self.parameterAsVectorLayer(values, "LABELS", context)
-        raster = self.parameterAsRasterLayer(values, "LABEL_RASTER", context)
-        if (vector is None) == (raster is None):
-            raise InputError(tr("Choose either labels or a label raster."))
-        field = self.parameterAsString(values, "FIELD", context)
-        if vector is not None:
-            field = field or likely_class_field(vector)
-        inputs = lesson_inputs(
-            *self.imagery(values, context), raster if vector is None else vector, field
-        )
-        return lambda handover: inputs(handover) | named
+    def log_table(self, table: Table, feedback: QgsProcessingFeedback) -> None:
+        for name, *cells in table.rows:
+            feedback.pushInfo(f"{name}: " + ", ".join(map(" ".join, zip(table.header[1:], cells))))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from qgis.core import (
-    Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputFolder,
@@ -16,7 +15,8 @@ from qgis.core import (
 )
 
 from ..bundled.landlore.language import tr
-from .algorithm import Algorithm, Values
+from .algorithm import Values
+from .inputs import DOUBLE, TakesLabels
 
 TASKS = {
     None: tr("As the model; for a new one, pixels"),
@@ -25,7 +25,7 @@ TASKS = {
 }
 
 
-class AddDomain(Algorithm):
+class AddDomain(TakesLabels):
     key, title = "adddomain", tr("Add domain")
     help = tr(
         "Teaches a model a new domain (a sensor, region or season) from imagery and labels, or "
@@ -38,11 +38,13 @@ class AddDomain(Algorithm):
         self.add(QgsProcessingParameterString("DOMAIN", tr("Domain name")))
         self.declare_lesson()
         self.add(QgsProcessingParameterBoolean("EXTEND", tr("Extend a domain that exists"), False))
-        double = Qgis.ProcessingNumberParameterType.Double
         for parameter in (
             QgsProcessingParameterEnum("TASK", tr("Learn"), list(TASKS.values()), defaultValue=0),
             QgsProcessingParameterNumber(
-                "HOLDOUT", tr("Hold-out (%)"), double, 20, minValue=0, maxValue=50
+                "HOLDOUT", tr("Hold-out (%)"), DOUBLE, 20, minValue=0, maxValue=50
+            ),
+            QgsProcessingParameterNumber(
+                "RESOLUTION", tr("Working resolution (m), if not automatic"), DOUBLE, optional=True
             ),
             QgsProcessingParameterNumber(
                 "CHIP", tr("Scene size (pixels)"), optional=True, minValue=0
@@ -63,14 +65,18 @@ class AddDomain(Algorithm):
 
     def take(self, values: Values, context: QgsProcessingContext) -> None:
         from ..bundled.landlore.requests import typed_settings
-        from ..layers.palette import palette_of
+        from ..layers.palette import colours_of
         from ..layers.rasters import chosen_colour_bands
 
         def text(name: str) -> str:
             return self.parameterAsString(values, name, context).strip()
 
         self._inputs, folders = self.lesson(values, context), bool(text("FOLDER"))
-        layers, stack, _ = ([], True, None) if folders else self.imagery(values, context)
+        image = self.parameterAsRasterLayer(values, "IMAGE", context)
+        whole = not (text("USE_BANDS") or self.parameterAsLayerList(values, "BANDS", context))
+        labels = self.parameterAsVectorLayer(values, "LABELS", context)
+        if labels is None:
+            labels = self.parameterAsRasterLayer(values, "LABEL_RASTER", context)
         self._options = {
             "domain": text("DOMAIN"),
             "extend": self.parameterAsBoolean(values, "EXTEND", context),
@@ -82,8 +88,9 @@ class AddDomain(Algorithm):
             "preset": text("PRESET").lower() or None,
             "set": typed_settings(text("SETTINGS")),
             "seed": self.parameterAsInt(values, "SEED", context),
-            "rgb": None if stack else chosen_colour_bands(layers[0]),
-            "colours": palette_of(self.parameterAsVectorLayer(values, "LABELS", context)),
+            "rgb": chosen_colour_bands(image) if whole and image is not None else None,
+            "resolution": self.number(values, "RESOLUTION", context) or None,
+            "colours": colours_of(labels),
         }
 
     def work(self, feedback: QgsProcessingFeedback) -> Values:
@@ -97,6 +104,7 @@ class AddDomain(Algorithm):
         domain = next(own for own in result["domains"] if own["name"] == result["domain"])
         for line in (learnt_notice(domain), domain["basis"], tables.verdict(result)):
             feedback.pushInfo(line)
+        self.log_table(tables.review_table(result["review"]), feedback)
         self.provider().model_changed.emit(str(self.model))
         return {
             "OUTPUT_MODEL": str(self.model),

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from qgis.core import (
-    Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputString,
     QgsProcessingParameterExtent,
+    QgsProcessingParameterFileDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterString,
@@ -19,12 +19,11 @@ from qgis.core import (
 
 from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
-from .algorithm import Algorithm, Values
+from .algorithm import Values
+from .inputs import DOUBLE, POLYGONS, TakesImagery
 
-POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
 
-
-class Mapping(Algorithm):
+class Mapping(TakesImagery):
     task: ClassVar[str]
 
     def declare_area(self) -> None:
@@ -39,27 +38,40 @@ class Mapping(Algorithm):
                 "INSIDE", tr("Only inside these polygons"), [POLYGONS], optional=True
             )
         )
+        self.add(
+            QgsProcessingParameterString("SCHEDULER", tr("Dask cluster"), optional=True),
+            tr("A scheduler's address. Its workers must find the imagery under the same paths."),
+            advanced=True,
+        )
         self.addOutput(QgsProcessingOutputString("OUTPUT_DOMAIN", tr("Domain name")))
 
     def take(self, values: Values, context: QgsProcessingContext) -> None:
         from ..layers.extents import Extent
-        from ..layers.imagery import Imagery
         from ..layers.labels import VectorInput
         from ..layers.lessons import mapping_inputs
 
-        layers, stack, metres = self.imagery(values, context)
-        box = self.parameterAsExtent(values, "EXTENT", context, layers[0].crs())
+        imagery, box = (
+            self.imagery(values, context),
+            self.parameterAsExtent(values, "EXTENT", context),
+        )
         polygons = self.parameterAsVectorLayer(values, "INSIDE", context)
         if polygons is not None and not box.isNull():
             raise InputError(tr("Choose either an extent or polygons."))
-        area = Extent.of(layers[0]) if box.isNull() else Extent(box, layers[0].crs())
-        imagery = Imagery(layers, stack, metres)
-        self._inputs = mapping_inputs(
-            imagery, area if polygons is None else VectorInput(polygons, None)
-        )
+        area: Extent | VectorInput | None = None
+        if polygons is not None:
+            area = VectorInput(polygons, None)
+        elif imagery.layers:
+            crs = imagery.layers[0].crs()
+            area = Extent.around(list(map(Extent.of, imagery.layers)), crs)
+            if not box.isNull():
+                area = Extent(self.parameterAsExtent(values, "EXTENT", context, crs), crs)
+        elif not box.isNull():
+            raise InputError(tr("For a folder, choose polygons in place of an extent."))
+        self._inputs = mapping_inputs(imagery, area)
         self.options: Values = {
             "domain": self.parameterAsString(values, "DOMAIN", context).strip() or None,
             "output": self.path(values, "OUTPUT", context),
+            "scheduler": self.parameterAsString(values, "SCHEDULER", context).strip() or None,
             "overwrite": True,  # as everywhere in Processing, whose dialogs ask
         }
 
@@ -84,7 +96,7 @@ class Segment(Mapping):
     key, title, task = "segment", tr("Segment"), "segment"
     help = tr(
         "Gives each pixel of a raster a class, with one of a model's domains. The map is a GeoTIFF "
-        "on the raster's own grid.\n"
+        "on the raster's own grid; several images give one mosaic.\n"
         "The confidence is each pixel's chance of being right, in percent, as measured on labels "
         "that were not trained on. Among the polygons, an area smaller than the minimum joins its "
         "largest neighbour."
@@ -93,36 +105,59 @@ class Segment(Mapping):
     def declare(self) -> None:
         self.declare_area()
         extra = {"optional": True, "createByDefault": False}
-        double = Qgis.ProcessingNumberParameterType.Double
         self.add(
             QgsProcessingParameterNumber(
-                "MIN_AREA", tr("Smallest polygon (m²)"), double, optional=True, minValue=0
+                "MIN_AREA", tr("Smallest polygon (m²)"), DOUBLE, optional=True, minValue=0
             ),
             tr("If it is left empty, 25 pixels."),
+        )
+        self.add(
+            QgsProcessingParameterNumber(
+                "THRESHOLD", tr("Threshold for a target"), optional=True, minValue=0, maxValue=100
+            ),
+            tr("The score from which a pixel is the target. If it is left empty, 50."),
+            advanced=True,
         )
         self.add(QgsProcessingParameterRasterDestination("OUTPUT", tr("Map")))
         self.add(QgsProcessingParameterRasterDestination("CONFIDENCE", tr("Confidence"), **extra))
         self.add(
             QgsProcessingParameterVectorDestination("POLYGONS", tr("Polygons"), POLYGONS, **extra)
         )
+        self.add(QgsProcessingParameterRasterDestination("SCORES", tr("Target's scores"), **extra))
+        self.add(
+            QgsProcessingParameterFileDestination("AREAS", tr("Area by class"), "*.csv", **extra)
+        )
 
     def take(self, values: Values, context: QgsProcessingContext) -> None:
         super().take(values, context)
-        self.options |= {
-            name.lower(): self.path(values, name, context) for name in ("CONFIDENCE", "POLYGONS")
-        }
-        if self.parameterAsString(values, "MIN_AREA", context):
-            self.options["min_area"] = self.parameterAsDouble(values, "MIN_AREA", context)
+        for name in ("CONFIDENCE", "POLYGONS", "SCORES", "AREAS"):
+            self.options[name.lower()] = self.path(values, name, context)
+        self.options["min_area"] = self.number(values, "MIN_AREA", context)
+        self.options["threshold"] = self.parameterAsInt(values, "THRESHOLD", context) or None
 
     def work(self, feedback: QgsProcessingFeedback) -> Values:
-        from ..layers.styles import style_confidence, style_map, style_polygons
+        from ..bundled.landlore import tables
+        from ..bundled.landlore.requests import DEFAULT_THRESHOLD
+        from ..layers.styles import (
+            style_confidence,
+            style_map,
+            style_polygons,
+            style_scores,
+            target_in,
+        )
 
-        ((domain, legend),) = self.predict(feedback)["legends"].items()
+        result, threshold = self.predict(feedback), self.options["threshold"] or DEFAULT_THRESHOLD
+        ((domain, legend),), (file,) = result["legends"].items(), result["files"]
+        self.log_table(tables.area_table(file), feedback)
+        if "accuracy" in file:
+            feedback.pushInfo(file["accuracy"])
         colours = {entry["name"]: entry["colour"] for entry in legend}
         styles = {
             "output": lambda layer: style_map(layer, legend),
             "confidence": style_confidence,
             "polygons": lambda layer: style_polygons(layer, "class", colours),
+            "scores": lambda layer: style_scores(layer, target_in(legend), threshold),
+            "areas": lambda _: None,
         }
         written = {name: self.options[name] for name in styles if self.options[name]}
         self.styles = {path: styles[name] for name, path in written.items()}

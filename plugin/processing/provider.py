@@ -13,7 +13,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from .learning import AddDomain
 from .mapping import LabelScenes, Segment
-from .scoring import Evaluate, WriteReport
+from .scoring import Evaluate, ReviewLabels, WriteReport
 
 if TYPE_CHECKING:
     from ..engine.process import Engine
@@ -42,7 +42,7 @@ class Provider(QgsProcessingProvider):
         return self._icon
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (AddDomain, Segment, LabelScenes, Evaluate, WriteReport):
+        for algorithm in (AddDomain, Segment, LabelScenes, Evaluate, ReviewLabels, WriteReport):
             self.addAlgorithm(algorithm())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

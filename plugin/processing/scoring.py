@@ -10,10 +10,12 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterFolderDestination,
     QgsProcessingParameterString,
+    QgsProcessingParameterVectorDestination,
 )
 
 from ..bundled.landlore.language import tr
 from .algorithm import Algorithm, Values
+from .inputs import TakesLabels
 
 FIGURES = {
     "score": tr("Score, from 0 to 1"),
@@ -22,7 +24,7 @@ FIGURES = {
 }
 
 
-class Evaluate(Algorithm):
+class Evaluate(TakesLabels):
     key, title = "evaluate", tr("Evaluate")
     help = tr(
         "Scores one of a model's domains against labels of your own; the model does not change. "
@@ -37,6 +39,9 @@ class Evaluate(Algorithm):
             tr("If it is left empty, the domain is chosen automatically."),
         )
         self.addOutput(QgsProcessingOutputString("OUTPUT_DOMAIN", tr("Domain name")))
+        self.declare_outputs()
+
+    def declare_outputs(self) -> None:
         for name, title in FIGURES.items():
             self.addOutput(QgsProcessingOutputNumber(name.upper(), title))
 
@@ -52,12 +57,42 @@ class Evaluate(Algorithm):
         self.run_job(Job.measuring(self._inputs), feedback)
         result = self.run_request(EvaluateRequest, self._inputs, feedback, domain=self._domain)
         feedback.pushInfo(tables.summary(result, result["task"]))
-        table = tables.class_table(result, result["task"])
-        for name, *cells in table.rows:
-            feedback.pushInfo(f"{name}: " + ", ".join(map(" ".join, zip(table.header[1:], cells))))
+        self.log_table(tables.class_table(result, result["task"]), feedback)
         return {
             "OUTPUT_DOMAIN": result["domain"],
             **{name.upper(): result[name] for name in FIGURES},
+        }
+
+
+class ReviewLabels(Evaluate):
+    key, title = "review", tr("Review labels")
+    help = tr(
+        "Lists the labelled features that a model maps mostly as another class on some imagery. "
+        "Run it before you use last year's labels on this year's imagery. If all agree, no layer "
+        "is written."
+    )
+
+    def declare_outputs(self) -> None:
+        self.add(QgsProcessingParameterVectorDestination("OUTPUT", tr("Labels to review")))
+        self.addOutput(QgsProcessingOutputNumber("COUNT", tr("Features that disagree")))
+
+    def take(self, values: Values, context: QgsProcessingContext) -> None:
+        super().take(values, context)
+        self._output = self.path(values, "OUTPUT", context)
+
+    def work(self, feedback: QgsProcessingFeedback) -> Values:
+        from ..bundled.landlore import tables
+        from ..bundled.landlore.requests import ReviewRequest
+
+        options: Values = {"domain": self._domain, "output": self._output, "overwrite": True}
+        result = self.run_request(ReviewRequest, self._inputs, feedback, **options)
+        self.log_table(tables.review_table(result["review"]), feedback)
+        self.styles = {path: lambda _: None for path in result["files"]}
+        written = self._output if result["files"] else None
+        return {
+            "OUTPUT": written,
+            "OUTPUT_DOMAIN": result["domain"],
+            "COUNT": len(result["review"]),
         }
 
 

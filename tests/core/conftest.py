@@ -14,7 +14,7 @@ def reporter():
 def short_search(monkeypatch):
     """`analytic` tries fewer views and penalties, for tests of what surrounds the learning."""
     monkeypatch.setattr("landlore.strategies.pixels.MAX_VIEWS", 2)
-    monkeypatch.setattr("landlore.strategies.analytic.PENALTIES", (1, 0.03))
+    monkeypatch.setattr("landlore.strategies.folds.PENALTIES", (1, 0.03))
 
 
 @pytest.fixture

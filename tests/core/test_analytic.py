@@ -11,8 +11,8 @@ from landlore.data.lesson import Lesson
 from landlore.data.tiles import to_tiles
 from landlore.networks.edges import upsample_along_edges
 from landlore.networks.local import SIDES, LocalProjection, _box_sum
-from landlore.strategies.analytic import agreed
-from landlore.strategies.pixels import PixelFeatures, turn, turn_back, views_for
+from landlore.strategies.heads import agreed
+from landlore.strategies.pixels import Head, PixelFeatures, turn, turn_back, views_for
 from landlore.strategies.ridge import Linear, Sums
 
 
@@ -40,8 +40,8 @@ def test_box_sums(side):
 def test_empty_neighbours_do_not_change_local_features():
     valid = torch.ones(16, 16, dtype=torch.bool)
     valid[:, 8:] = False
-    hidden = LocalProjection.random(20, seed=0)(torch.full((20, 16, 16), 2.0) * valid, valid)
-    inside = hidden[:, valid.flatten()]
+    bands, pixels = torch.full((20, 16, 16), 2.0) * valid, valid.flatten().nonzero()[:, 0]
+    inside = LocalProjection.random(20, seed=0)(bands, valid, pixels)
     assert torch.allclose(inside, inside[:, :1], atol=1e-4)
 
 
@@ -68,7 +68,7 @@ def test_upsampled_scores_change_where_the_image_does():
     guide, scores = torch.zeros(3, 256, 256), torch.zeros(1, 16, 16)
     guide[1, :, 132:], scores[..., 8:] = 2, 1
     valid = torch.ones(256, 256, dtype=torch.bool)
-    row = upsample_along_edges(scores, guide, valid)[0, 100]
+    row = upsample_along_edges(scores[None], guide[None], valid[None])[0, 0, 100]
     assert row.diff().argmax() == 131
     assert row.diff().max() > 0.5
     assert row[[0, -1]].tolist() == pytest.approx([0, 1], abs=1e-4)
@@ -78,7 +78,7 @@ def test_mapping_scores_the_same_features_that_learning_samples(
     radar, features, reporter, monkeypatch
 ):
     def bilinear(scores, *_):
-        return torch.nn.functional.interpolate(scores[None], size=256, mode="bilinear")[0]
+        return torch.nn.functional.interpolate(scores, size=256, mode="bilinear")
 
     monkeypatch.setattr("landlore.strategies.pixels.upsample_along_edges", bilinear)
     division = Division(radar.image, radar.labels, holdout=0)
@@ -89,6 +89,18 @@ def test_mapping_scores_the_same_features_that_learning_samples(
     sample = pixels.sample(lesson, 1, reporter, 1)
     weight = torch.randn(sample.rows.shape[1], 3, generator=torch.Generator().manual_seed(0))
     linear = Linear(weight / 40, torch.arange(3.0))
-    scores = pixels.scores(to_tiles([example.patch], division.domain.bands), linear, [0, 1, 1])[0]
+    tiles, head = to_tiles([example.patch], division.domain.bands), Head(linear, torch.ones(64))
+    scores = pixels.scores(tiles, head, [0, 1, 1])[0]
     rows, columns = np.nonzero(example.target >= 0)
     assert torch.allclose(scores[:, rows, columns].T, linear(sample.rows.float()), atol=0.02)
+
+
+def test_held_out_ground_is_not_guessed_at(aerial):
+    division = Division(aerial.image, aerial.labels)
+    training = division.prepared.training
+    spare = {training.sites()[i].grid: training.spare(i) for i in range(len(training))}
+    chips = [chip for chip in division.chips if chip.grid in spare]
+    assert chips
+    for chip in chips:
+        assert not spare[chip.grid][chip.target >= 0].any()
+        assert spare[chip.grid].mean() > 0.8

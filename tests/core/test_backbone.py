@@ -5,14 +5,17 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import timm
 import torch
 
 from helpers import map_of, run_json
 from landlore import InputError, LandloreWarning, Model
 from landlore.networks import device, features
-from landlore.networks.backbone import Backbone
+from landlore.networks.backbone import InTorch, read_parameters
 from landlore.networks.cache import TensorCache
-from landlore.networks.weights import FILE, REPOSITORY, REVISION
+from landlore.networks.weights import ARCHITECTURE, FILE, REPOSITORY, REVISION
+
+FLOAT = device.Device("cpu", "", torch.float32)
 
 
 @pytest.fixture
@@ -98,18 +101,26 @@ def test_an_accelerator_that_fails_its_test_is_passed_over(trained, aerial, tmp_
 
 
 def test_the_device_test_accepts_half_precision_and_rejects_wrong_results(weights):
-    reference, wrong = Backbone(weights.path), Backbone(weights.path)
-    half = features.Features(Backbone(weights.path), device.Device("cpu", "", torch.bfloat16))
-    assert features.matches_cpu(half, reference)
-    wrong.vit.blocks[3].attn.proj.weight.zero_()
-    assert not features.matches_cpu(features.Features(wrong, device.cpu()), reference)
+    parameters = read_parameters(weights.path)
+    half = InTorch(parameters, device.Device("cpu", "", torch.bfloat16))
+    assert features.matches_cpu(half, "cpu", parameters)
+    wrong = {**parameters, "blocks.3.attn.proj.weight": torch.zeros(384, 384)}
+    assert not features.matches_cpu(InTorch(wrong, FLOAT), "cpu", parameters)
+
+
+def test_the_float_back_end_is_timms_own_network(weights):
+    network = timm.create_model(
+        ARCHITECTURE, pretrained=True, pretrained_cfg_overlay={"file": weights.path}, img_size=224
+    )
+    pixels = torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0))
+    (tokens,) = InTorch(read_parameters(weights.path), FLOAT)(pixels, [12])
+    assert torch.allclose(network.norm(tokens), network.forward_features(pixels), atol=1e-3)
 
 
 @pytest.mark.usefixtures("fresh_service")
-def test_a_model_maps_alike_in_another_precision_and_batch(trained, aerial, tmp_path, monkeypatch):
+def test_a_model_maps_alike_on_another_back_end_and_batch(trained, aerial, tmp_path, monkeypatch):
     usual = map_of(trained, aerial.image, tmp_path)
-    other = torch.float32 if device.cpu().dtype == torch.bfloat16 else torch.bfloat16
-    monkeypatch.setattr(features, "candidates", lambda _: [device.Device("cpu", "CPU", other)])
+    monkeypatch.setattr(features, "_back_end", lambda parameters, _: InTorch(parameters, FLOAT))
     monkeypatch.setattr(device.Device, "batch", 4)
     features._load.cache_clear()
     assert (map_of(trained, aerial.image, tmp_path) == usual).mean() > 0.99
@@ -136,3 +147,10 @@ def test_a_job_survives_losing_cores(features, monkeypatch):
     counts = iter([2])
     monkeypatch.setattr("landlore.networks.features.core_count", lambda: next(counts, 1))
     assert list(features.map(list, range(3))) == [0, 1, 2]
+
+
+def test_a_backbone_that_was_damaged_on_its_way_is_refused(radar, tmp_path, monkeypatch):
+    (tmp_path / FILE).write_text("cut short")
+    monkeypatch.setattr("landlore.networks.weights._cached", lambda *_: tmp_path / FILE)
+    with pytest.raises(InputError, match="wrong checksum"):
+        Model(tmp_path / "model").add("a", radar.image, radar.labels)

@@ -10,6 +10,7 @@ import pytest
 from helpers import Site, map_of, snapshot
 from landlore import InputError, LandloreWarning, Model
 from landlore.store import Store
+from landlore.strategies.folds import Folds
 from landscapes import AERIAL, Cover, generate, write_raster
 
 pytestmark = pytest.mark.usefixtures("short_search")  # it does not reach `trained` or `seasons`
@@ -153,7 +154,9 @@ def test_borrowing_follows_synonyms_and_stays_out_of_the_sums(model, tmp_path, m
     site = elsewhere(tmp_path, {"fields": AERIAL["crops"], "woods": AERIAL["forest"]})
     alone = Model(shutil.copytree(model.path, tmp_path / "alone"))
     assert alone.add("new", site.image, site.labels)["domains"][1]["borrowed_from"] == []
-    monkeypatch.setattr("landlore.strategies.analytic.BORROWED_WEIGHTS", (0.3,))
+    monkeypatch.setattr(
+        Folds, "choose", lambda folds, loan, *rest: folds.try_out([1], 0.3, loan, *rest)
+    )
     first, new = model.add("new", site.image, site.labels, same=["Fields=crops", "woods=forest"])[
         "domains"
     ]
@@ -163,7 +166,8 @@ def test_borrowing_follows_synonyms_and_stays_out_of_the_sums(model, tmp_path, m
     def stored(of, kind):
         return [digest for name, digest in Store(of.path).read().state.items() if kind in name][-1]
 
-    assert stored(model, "sums") == stored(alone, "sums")
+    ours, theirs = (Store(own.path).get(stored(own, "sums")) for own in (model, alone))
+    assert all(np.array_equal(ours[name], theirs[name]) for name in ("y", "xy", "xx"))
     assert stored(model, "head") != stored(alone, "head")
     before = map_of(model, site.image, tmp_path, domain="new")
     with pytest.warns(LandloreWarning, match="'new' borrowed from 'aerial'"):

@@ -7,10 +7,12 @@ from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
 
 from landlore import InputError
-from landlore.data.bands import align, check_units, measure_bands, true_colour_bands
+from landlore.data.bands import align, measure_bands, true_colour_bands
 from landlore.data.datasets import reading_session
 from landlore.data.imagery import open_images
+from landlore.data.units import check_units
 from landlore.progress import Reporter
+from landlore.requests import Reading
 from landscapes import write_raster
 
 UTM = Affine(10, 0, 700_000, 0, -10, 3_960_000)
@@ -23,7 +25,7 @@ def session():
 
 
 def opened(paths, stack=False):
-    return open_images(paths, stack, Reporter())[0]
+    return open_images(paths, Reading(stack), Reporter())[0]
 
 
 def whole(path, stack=False):
@@ -42,7 +44,9 @@ def named(path, names):
     return path
 
 
-@pytest.mark.parametrize(("empty", "nodata"), [(-9999, -9999), (np.nan, None), (np.inf, None)])
+@pytest.mark.parametrize(
+    ("empty", "nodata"), [(-5, -5), (-9999, None), (np.nan, None), (np.inf, None)]
+)
 def test_a_pixel_is_empty_if_any_band_is(tmp_path, empty, nodata):
     values = noise(5, "float32")
     values[2, 3, 4] = empty
@@ -152,6 +156,10 @@ def test_named_bands_are_matched_by_name_and_never_guessed(tmp_path):
     assert np.array_equal(swapped.read(image.grid.box).values, noise(2)[::-1])
     with pytest.raises(InputError, match="are not those of the domain"):
         align(image, ["red", "swir"], None, "the domain")
+    with pytest.raises(InputError, match="are not those of the domain"):
+        align(image, ["green", "blue"], None, "the domain")
+    with pytest.raises(InputError, match=r"such as 2 \(--bands\)"):
+        align(image, ["B04 red"], None, "the domain")
     with pytest.raises(InputError, match=r"has 2 band\(s\), but the domain has 3"):
         align(image, [None] * 3, None, "the domain")
 
@@ -167,7 +175,7 @@ def test_missing_foreign_and_truncated_files_are_named(tmp_path):
     cut = write_raster(tmp_path / "cut.tif", noise(3, side=200), transform=UTM)
     cut.write_bytes(cut.read_bytes()[:50_000])
     with pytest.raises(InputError, match=r"cut\.tif' cannot be read"):
-        whole(cut)
+        opened(cut)
 
 
 def test_near_infrared_tagged_alpha_survives_warping_in_a_stack(tmp_path):
@@ -214,10 +222,11 @@ def test_an_image_placed_by_control_points_is_refused(tmp_path):
 
 
 def test_a_dark_tile_among_others_is_not_in_other_units(tmp_path):
-    for name, scale in (("land", 1), ("water", 0.005)):
+    for name, scale in (*((f"land {n}", 1) for n in range(9)), ("water", 0.005)):
         write_raster(tmp_path / f"{name}.tif", noise(1, "float32") * scale, transform=UTM)
-    images = open_images(tmp_path, False, Reporter())
+    images = open_images(tmp_path, Reading(), Reporter())
     bands = measure_bands(images[0], noise(1, "float32").reshape(1, -1), None)
     check_units(images, bands, "the domain")
-    with pytest.raises(InputError, match="other units"):
-        check_units(images[1:], bands, "the domain")
+    for few in (images[-1:], images[-2:]):
+        with pytest.raises(InputError, match="other units"):
+            check_units(few, bands, "the domain")

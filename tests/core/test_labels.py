@@ -1,8 +1,13 @@
+import re
+import warnings
+import zipfile
+
 import geopandas
 import numpy as np
 import pytest
 import shapely
 from affine import Affine
+from osgeo import ogr, osr
 
 from helpers import Division
 from landlore import InputError
@@ -174,8 +179,102 @@ def test_a_local_crs_and_a_wrong_encoding_are_named(divide, tmp_path, image):
     labels = write_raster(tmp_path / "l.tif", np.eye(2, dtype="uint8"), transform=GRID, crs=local)
     with pytest.raises(InputError, match=r"l\.tif' has no CRS that relates"):
         Division(image, labels)
-    frame = geopandas.GeoDataFrame({"cover": ["forêt"]}, geometry=[point(1, 1)], crs=CRS)
-    frame.to_file(tmp_path / "a.shp", encoding="latin1")
-    (tmp_path / "a.cpg").write_text("UTF-8")
+    frame = geopandas.GeoDataFrame({"cover": ["forxt"]}, geometry=[point(1, 1)], crs=CRS)
+    frame.to_file(tmp_path / "a.shp")
+    table = tmp_path / "a.dbf"
+    table.write_bytes(table.read_bytes().replace(b"forxt", "forêt".encode("latin1")))
     with pytest.raises(InputError, match="encoding"):
         Division(image, tmp_path / "a.shp")
+
+
+@pytest.mark.parametrize("inner", ["", "my labels/"])
+def test_a_zipped_shapefile(divide, tmp_path, image, inner):
+    divide(TWO, "a.shp")
+    with zipfile.ZipFile(tmp_path / "données (1).zip", "w") as archive:
+        for part in tmp_path.glob("a.*"):
+            archive.write(part, inner + part.name)
+        archive.writestr(f"__MACOSX/{inner}._a.shp", "")
+    assert Division(image, archive.filename, holdout=0).pixels == {"a": 100, "b": 144}
+
+
+def test_kml_a_bare_prj_and_a_geopackage_of_several_layers(divide, tmp_path, image):
+    expected, frame = divide(TWO, "a.shp").pixels, geopandas.read_file(tmp_path / "a.shp")
+    (tmp_path / "a.prj").write_text(
+        re.sub(r'^PROJCS\["[^"]*"', 'PROJCS["site"', (tmp_path / "a.prj").read_text())
+    )
+    frame.rename(columns={"cover": "Name"}).to_file(tmp_path / "a.kml")
+    frame.to_file(tmp_path / "a.gpkg", layer="plots")
+    frame[:1].to_file(tmp_path / "a.gpkg", layer="roads")
+    for file, options in (
+        ("a.shp", {}),
+        ("a.kml", {"field": "name"}),
+        ("a.gpkg", {"layer": "plots"}),
+    ):
+        assert Division(image, tmp_path / file, holdout=0, **options).pixels == expected
+    with pytest.raises(InputError, match=r"several layers.*plots, roads"):
+        Division(image, tmp_path / "a.gpkg")
+
+
+def test_parts_holes_heights_curves_and_shapes_off_the_edge(tmp_path, image):
+    holed, empty = square(0, 0, 10) - square(2, 2, 4), shapely.Polygon()
+    x, y = WEST + 100, NORTH - 100
+    shapes = {
+        "parts": shapely.MultiPolygon([holed, square(20, 20, 4)]).wkt,
+        "heights": shapely.force_3d(square(40, 40, 5), 12).wkt,
+        "curve": f"CURVEPOLYGON(CIRCULARSTRING({x - 10} {y},{x + 10} {y},{x - 10} {y}))",
+        "edge": square(200, 295, 10).wkt,
+        "empty": empty.wkt,
+    }
+    with ogr.GetDriverByName("GPKG").CreateDataSource(tmp_path / "a.gpkg") as source:
+        layer = source.CreateLayer("a", osr.SpatialReference(epsg=32617))
+        layer.CreateField(ogr.FieldDefn("cover"))
+        for name, text in shapes.items():
+            feature = ogr.Feature(layer.GetLayerDefn())
+            feature["cover"] = name
+            feature.SetGeometry(ogr.CreateGeometryFromWkt(text))
+            layer.CreateFeature(feature)
+    division = Division(image, tmp_path / "a.gpkg", holdout=0)
+    assert division.pixels == {
+        "curve": pytest.approx(314, abs=6),
+        "edge": 50,
+        "heights": 25,
+        "parts": 100,
+    }
+    assert "1 feature(s)" in division.warnings
+
+
+def test_colour_masks_need_no_table_and_grey_ones_are_numbers(tmp_path):
+    write_raster(tmp_path / "a.png", np.ones((3, 9, 9), "uint8"), crs=None)
+    diagonal = np.eye(9, dtype="uint8")
+    for colour, classes, expected in (
+        ((0, 0, 255), None, {"#000000": 72, "#0000ff": 9}),
+        ((0, 0, 255), {"#0000FF": "water", "#000000": "land"}, {"water": 9, "land": 72}),
+        ((7, 7, 7), None, {"0": 72, "7": 9}),
+    ):
+        mask = write_raster(
+            tmp_path / "m.png", np.multiply.outer(np.uint8(colour), diagonal), crs=None
+        )
+        assert Division(tmp_path / "a.png", mask, classes=classes, holdout=0).pixels == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_class_names_as_windows_saves_them(divide, tmp_path, encoding):
+    (tmp_path / "c.json").write_bytes('{\r\n"a": "水",\r\n"b": "лес"\r\n}\r\n'.encode(encoding))
+    assert divide(TWO, classes=tmp_path / "c.json").pixels == {"水": 100, "лес": 144}
+
+
+def test_labels_drawn_in_qgis_over_a_plain_picture(tmp_path):
+    image = write_raster(tmp_path / "a.png", np.arange(81, dtype="uint8").reshape(9, 9), crs=None)
+    for sign in (1, -1):
+        points = shapely.points([(1.5, sign * 0.5), (2.5, sign * 8.5)])
+        with warnings.catch_warnings(action="ignore"):
+            geopandas.GeoDataFrame({"c": ["a", "b"]}, geometry=points).to_file(tmp_path / "a.shp")
+        assert Division(image, tmp_path / "a.shp").trained_values().tolist() == [1, 74]
+
+
+def test_too_many_classes_or_bands_are_refused(tmp_path, image):
+    labels = np.arange(501, dtype="uint16")[None].reshape(3, 167)
+    with pytest.raises(InputError, match="over 500 different values"):
+        Division(image, write_raster(tmp_path / "l.tif", labels, transform=GRID))
+    with pytest.raises(InputError, match="limit is 512"):
+        Division(write_raster(tmp_path / "b.tif", np.ones((513, 2, 2), "uint8")), image)

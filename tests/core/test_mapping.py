@@ -63,7 +63,9 @@ def test_a_map_is_a_styled_geotiff_on_the_inputs_grid(trained, aerial, tmp_path)
     values[:, 100:140, 200:300] = 0
     image = write_raster(tmp_path / "a.tif", values, transform=aerial.landscape.transform, nodata=0)
     result = trained.predict(image=image, output=tmp_path / "map.tif")
-    assert result["files"] == [{"file": str(tmp_path / "map.tif"), "domain": "aerial"}]
+    assert [(f["file"], f["domain"]) for f in result["files"]] == [
+        (str(tmp_path / "map.tif"), "aerial")
+    ]
     assert result["classes"] == {"1": "crops", "2": "forest", "3": "grassland", "4": "water"}
     with rasterio.open(tmp_path / "map.tif") as mapped, rasterio.open(image) as source:
         assert (mapped.crs, mapped.transform) == (source.crs, source.transform)

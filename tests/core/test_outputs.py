@@ -162,7 +162,7 @@ def test_new_labels_do_not_outdate_a_previews_features(radar, tmp_path, monkeypa
     labels, model = geopandas.read_file(radar.labels), Model(tmp_path / "none")
     labels.groupby("cover").head(1).to_file(tmp_path / "few.gpkg")
     model.preview(radar.image, tmp_path / "few.gpkg", output=tmp_path / "1.tif")
-    monkeypatch.setattr("landlore.networks.backbone.Backbone.forward", None)
+    monkeypatch.setattr("landlore.networks.features.tile_features", None)
     model.preview(radar.image, radar.labels, output=tmp_path / "2.tif")
     assert (read(tmp_path / "2.tif") == radar.codes).mean() > 0.8
 

@@ -97,3 +97,9 @@ def test_a_python_that_cannot_run_the_engine_is_named(analyst, model, tmp_path):
         assert "settings" in error
     analyst.session.configure(EngineSettings())
     assert "No engine yet" in analyst.dock.model_bar.device.text()
+
+
+def test_removing_a_jobs_layers_does_it_no_harm(learning):
+    QgsProject.instance().removeAllMapLayers()
+    learning.finish()
+    assert len(learning.session.report["domains"]) == 2

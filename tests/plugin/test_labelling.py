@@ -69,7 +69,7 @@ def test_an_analyst_with_only_imagery_labels_it_under_a_live_preview(analyst, qt
     analyst.finish()
     form.next_places.list.setCurrentRow(1)
     place, view = (
-        QgsRectangle(*form.next_places.places[1]["bounds"]),
+        QgsRectangle(*form.next_places.list.places[1]["bounds"]),
         analyst.desktop.canvas.extent(),
     )
     assert view.center().distance(place.center()) < 1

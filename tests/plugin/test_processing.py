@@ -23,6 +23,7 @@ from qgis.core import (
 
 from helpers import map_of, read
 from package import PLUGIN, stage
+from products import province, write_year
 
 Source = QgsProcessingModelChildParameterSource
 
@@ -136,3 +137,24 @@ def test_each_algorithm_has_help_and_goes_with_the_plugin(analyst):
     assert [len(own.shortHelpString()) > 100 for own in algorithms] == [True] * 5
     analyst.plugin.unload()
     assert QgsApplication.processingRegistry().providerById("landlore") is None
+
+
+def test_products_checked_areas_and_a_review(run, tmp_path):
+    land, model = province(), tmp_path / "model"
+    write_year(tmp_path / "2021", land, 2021)
+    outlines = land.outlines().query("cover == 'water'")
+    outlines[["geometry"]].to_file(tmp_path / "ponds.gpkg")
+    land.outlines().to_file(tmp_path / "plots.gpkg")
+    imagery = {"MODEL": model, "PRODUCTS": tmp_path / "2021", "USE_BANDS": "B04 B03 B02 B08"}
+    lesson = {"LABELS": tmp_path / "ponds.gpkg", "WITHIN": tmp_path / "plots.gpkg"}
+    assert "ponds: precision" in run("adddomain", DOMAIN="a", RESOLUTION=10, **imagery, **lesson)[1]
+    paths = {name: tmp_path / file for name, file in (("OUTPUT", "a.tif"), ("AREAS", "a.csv"))}
+    assert "ponds: Area" in run("segment", THRESHOLD=60, **imagery, **paths)[1]
+    assert read(paths["OUTPUT"]).shape[1] > 320
+    assert "ponds" in paths["AREAS"].read_text()
+    wrong = land.labels(5)[:1].assign(cover="ponds")
+    wrong.to_file(tmp_path / "wrong.gpkg")
+    outputs, _ = run(
+        "review", LABELS=tmp_path / "wrong.gpkg", OUTPUT=tmp_path / "r.gpkg", **imagery
+    )
+    assert outputs["COUNT"] == len(geopandas.read_file(tmp_path / "r.gpkg")) > 0

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torchvision.transforms.v2 import functional
 
 from ...data.imagery import Patch
 from ...data.tiles import colour_view
@@ -20,6 +19,8 @@ HUE_SHARE = 0.25  # of the jitter in brightness, contrast and saturation
 
 
 def picture_of(patch: Patch, lens: Bands, side: int) -> Picture:
+    from torchvision.transforms.v2 import functional  # slow to import
+
     return functional.resize(torch.from_numpy(colour_view(patch, lens)), [side, side]).numpy()
 
 
@@ -29,6 +30,8 @@ def varied(pictures: Sequence[Picture], settings: Settings, rng: np.random.Gener
 
 
 def _vary(picture: Tensor, settings: Settings, rng: np.random.Generator) -> Tensor:
+    from torchvision.transforms.v2 import functional
+
     side, area = picture.shape[-1], rng.uniform(settings.least_area, 1)
     aspect = MAX_ASPECT ** rng.uniform(-1, 1)
     height, width = (

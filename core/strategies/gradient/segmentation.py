@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -13,8 +11,9 @@ from ...data.grid import TILE
 from ...data.lesson import Lesson
 from ...data.tiles import Tiles
 from ...manifest import Domain
+from ...names import BACKGROUND
 from ...progress import Reporter
-from ..base import Predictor, SegmentStrategy, State, Values
+from ..base import Predictor, SegmentStrategy, State, Values, class_weights
 from . import losses
 from .course import Terms
 from .crops import network_inputs
@@ -22,8 +21,6 @@ from .paths import Layout, Path, PathNetwork, as_bands
 from .pixel_course import CHANNELS, Crops, PixelCourse, channels_part, looked_up
 from .strategy import GradientStrategy, count_weights
 from .tensors import restore
-
-BACKGROUND = "background"
 
 PAPER: Values = {
     **{"epochs": 150, "steps": 0, "batch": 36, "rate": 5e-4, "rate_power": 0.9},
@@ -67,9 +64,14 @@ class Segmentation(GradientStrategy[PixelCourse, list[Crops]], SegmentStrategy):
         network, path = self._network(state, domain)
         channels = state[channels_part(domain)][CHANNELS].tolist()
 
-        def predict(tiles: Tiles) -> NDArray[np.float32]:
+        # Training favours the rare class; against a background, that would inflate its area.
+        favour = class_weights(domain).log().to(self.device.kind) * (domain.target is not None)
+
+        def predict(tiles: Tiles) -> Tensor:
             logits = self.device.run(lambda x: network(path, x)[:, channels], self._inputs(tiles))
-            return functional.interpolate(logits.softmax(1), TILE, mode="bilinear").cpu().numpy()
+            return functional.interpolate(
+                (logits - favour[:, None, None]).softmax(1), TILE, mode="bilinear"
+            )
 
         return predict
 
