@@ -14,14 +14,19 @@ def main() -> int:
     from benchmarks.advice import confidence, suggestions
     from benchmarks.desktop import desktop
     from benchmarks.geo import geo
+    from benchmarks.gpu import gpu
     from benchmarks.growth import dabs, growth
+    from benchmarks.interfaces import interfaces
     from benchmarks.landcover import masks
-    from benchmarks.large import large
+    from benchmarks.large import domains, large, polygons
+    from benchmarks.mapping import cluster, mapping
+    from benchmarks.real_jobs import clouds, target
     from benchmarks.scenes import scenes
 
     # Those that measure memory or a cold start come first.
-    timed = (masks, large, scenes, desktop)
-    parts = {part.__name__: part for part in (*timed, dabs, geo, growth, confidence, suggestions)}
+    timed = (masks, large, polygons, domains, mapping, interfaces, scenes, desktop, cluster, gpu)
+    others = (dabs, geo, growth, confidence, suggestions, clouds, target)
+    parts = {part.__name__: part for part in (*timed, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=environment.ROOT.parent / "shared" / "data")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

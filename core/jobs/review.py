@@ -109,7 +109,10 @@ def disagreements(
                 bounds=list(shape.bounds),
             )
             found.append(Found(entry, image, shape))
-    return sorted(found, key=lambda own: -own.entry["share"])
+    clearest: dict[int, Found] = {}  # images may overlap
+    for one in sorted(found, key=lambda one: -one.entry["share"]):
+        clearest.setdefault(one.entry["feature"], one)
+    return list(clearest.values())
 
 
 def _features_of(layer: object) -> VectorLayer | None:

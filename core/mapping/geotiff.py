@@ -21,6 +21,7 @@ from ..results import LegendEntry
 from .panels import NO_PERCENT
 
 COLOUR_TABLE_TYPES = ("uint8", "uint16")  # all that TIFF allows
+SPARE_BYTES = 2**16
 SIDECARS = (".aux.xml", ".ovr")
 
 Writer = Callable[[Window, NDArray[Any]], None]
@@ -64,9 +65,11 @@ def writing_raster(
         try:
             with rasterio.open(partial, "w", **profile) as target:
                 yield target
+            _check_whole(partial, 0)
+            _check_room_to_double(partial)
+            with rasterio.open(partial, "r+") as target:
                 target.build_overviews([2**level for level in levels], Resampling.nearest)
-            if not _is_whole(partial):
-                raise OSError(errno.ENOSPC, "the disk did not take all of it")
+            _check_whole(partial, len(levels))
         except (RasterioError, CPLE_BaseError) as error:
             raise OSError(errno.EIO, str(error.__cause__ or error)) from error
     for suffix in SIDECARS:
@@ -100,12 +103,19 @@ def writing_percents(path: Path, grid: Grid, description: str) -> Iterator[Write
         yield lambda window, percents: target.write(percents, 1, window=window)
 
 
-def _is_whole(path: Path) -> bool:
+def _check_room_to_double(path: Path) -> None:
+    """GDAL can crash if the disk fills while it adds overviews, so try the space out first."""
+    length = path.stat().st_size
+    with path.open("ab") as file:
+        for _ in range(0, length + SPARE_BYTES, SPARE_BYTES):
+            file.write(bytes(SPARE_BYTES))
+        file.truncate(length)
+
+
+def _check_whole(path: Path, overviews: int) -> None:
     """GDAL only logs a write that fails as the file is closed, so read back how it ended."""
     length = path.stat().st_size
-    with rasterio.open(path) as source:
-        overviews = range(len(source.overviews(1)))
-    for level in (None, *overviews):
+    for level in (None, *range(overviews)):
         with rasterio.open(path, overview_level=level) as source:
             for (row, column), _ in source.block_windows(1):
                 offset, size = (
@@ -113,5 +123,4 @@ def _is_whole(path: Path) -> bool:
                     for item in ("OFFSET", "SIZE")
                 )
                 if not 0 < size <= length - offset:
-                    return False
-    return bool(overviews)
+                    raise OSError(errno.ENOSPC, "the disk did not take all of it")

@@ -146,4 +146,4 @@ def shared_name(names: Sequence[str]) -> str:
     """What to call several layers: "LT05" for "LT05_B1" and "LT05_B2"."""
     if len(set(names)) == 1:
         return names[0]
-    return re.sub(r"[\W_]+[^\W_]*$", "", os.path.commonprefix(names)) or names[0]
+    return re.sub(r"[\W_]*[^\W_]*$", "", os.path.commonprefix(names), count=1) or names[0]

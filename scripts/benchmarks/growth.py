@@ -32,7 +32,7 @@ def dabs(data: Path, scratch: Path) -> Iterator[Figure]:
     sets, model = sorted((data / "landcover").iterdir()), Model(scratch / "model")
     for tiles in sets:
         learn(model, tiles, "dabs")
-    yield mean_of({t.name: miou(model, t) for t in sets}, "Mean test mIoU from dabs", at_least=52)
+    yield mean_of({t.name: miou(model, t) for t in sets}, "Mean test mIoU from dabs", at_least=55)
 
 
 def growth(data: Path, scratch: Path) -> Iterator[Figure]:

@@ -46,7 +46,7 @@ def masks(data: Path, scratch: Path) -> Iterator[Figure]:
         if tiles != sets[-1]:
             first_maps[tiles] = test_maps(model, tiles, scratch / "maps")
     scores = {tiles.name: test_miou(model, tiles) for tiles in sets}
-    yield mean_of(scores, "Mean test mIoU from masks", at_least=70.5)
+    yield mean_of(scores, "Mean test mIoU from masks", at_least=72)
     changed = sum(
         np.count_nonzero(before != test_maps(model, tiles, scratch / "maps"))
         for tiles, before in first_maps.items()
@@ -57,5 +57,5 @@ def masks(data: Path, scratch: Path) -> Iterator[Figure]:
     ours = max(run.seconds for run in full)
     peer = peer_seconds("unet")
     detail(f"slowest `add` on {TIMED_TILES} tiles {ours:.1f} s, U-Net {peer:.0f} s")
-    yield Figure(f"Learning {TIMED_TILES} tiles, times faster than the U-Net", peer / ours, 50)
+    yield Figure(f"Learning {TIMED_TILES} tiles, times faster than the U-Net", peer / ours, 100)
     yield Figure("Peak memory learning tiles, GB", max(r.peak_gb for r in runs.values()), at_most=2)

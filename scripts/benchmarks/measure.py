@@ -44,7 +44,8 @@ class Figure:
 
 def landlore(*arguments: object) -> Run:
     """Run the command on the CPU, from a cold process. Needs Linux or macOS, for the memory."""
-    command = [sys.executable, "-m", "landlore", *map(str, arguments), "--json", "--device", "cpu"]
+    command = [sys.executable, "-m", "landlore", *map(str, arguments), "--json"]
+    command += ["--device", "cpu"] * (arguments[0] != "report")
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         last = json.loads(list(process.stdout or [])[-1])

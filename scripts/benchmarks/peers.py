@@ -1,8 +1,10 @@
-"""The networks that learning is timed against. Run as a script, it prints their seconds."""
+"""The networks that Landlore is timed against. Run as a script, it prints their seconds."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
+from itertools import product
 
 import segmentation_models_pytorch as smp
 import timm
@@ -32,13 +34,19 @@ def seconds_a_step(make: Callable[[], nn.Module], batch: int, side: int, half: b
     return min(times[1:])
 
 
-def fastest_step(make: Callable[[], nn.Module], batch: int, side: int) -> float:
+def precisions() -> set[bool]:
+    """Whether to use bfloat16: the ways that are worth timing."""
+
     def probe() -> nn.Module:
         return nn.Sequential(nn.Conv2d(3, 64, 3), nn.Conv2d(64, 64, 3))
 
     # Emulated bfloat16 takes minutes a step, so two layers rule it out first.
     worth_trying = seconds_a_step(probe, 4, 64, True) < 2 * seconds_a_step(probe, 4, 64, False)
-    return min(seconds_a_step(make, batch, side, half) for half in {False, worth_trying})
+    return {False, worth_trying}
+
+
+def fastest_step(make: Callable[[], nn.Module], batch: int, side: int) -> float:
+    return min(seconds_a_step(make, batch, side, half) for half in precisions())
 
 
 def unet() -> float:
@@ -46,6 +54,36 @@ def unet() -> float:
         return smp.Unet("resnet34", encoder_weights=None, classes=CLASSES)
 
     return UNET_STEPS * fastest_step(make, UNET_BATCH, UNET_SIDE)
+
+
+def mapping_unet() -> nn.Module:
+    return smp.Unet("resnet34", encoder_weights=None, classes=CLASSES).eval()
+
+
+@torch.inference_mode()
+def seconds_a_window(side: int, batch: int, layout: torch.memory_format, half: bool) -> float:
+    network = mapping_unet().to(memory_format=layout)  # type: ignore[call-overload]
+    images, times = torch.randn(batch, 3, side, side).to(memory_format=layout), []
+    for _ in range(1 + TIMED_STEPS):
+        began = time.perf_counter()
+        with torch.autocast("cpu", torch.bfloat16, enabled=half):
+            network(images)
+        times.append(time.perf_counter() - began)
+    return min(times[1:]) / batch
+
+
+def windows_over(side: int, window: int, stride: int) -> int:
+    return (math.ceil((side - window) / stride) + 1) ** 2
+
+
+def tuned(side: int) -> float:
+    ways = product((1, 4, 8), [torch.channels_last], precisions())
+    return windows_over(side, 256, 224) * min(seconds_a_window(256, *way) for way in ways)
+
+
+def shipped(side: int) -> float:
+    each = min(seconds_a_window(512, batch, torch.contiguous_format, False) for batch in (1, 4))
+    return windows_over(side, 512, 256) * each
 
 
 def resnet(images: int) -> float:
@@ -56,4 +94,5 @@ def resnet(images: int) -> float:
 
 
 if __name__ == "__main__":
-    print(unet() if sys.argv[1] == "unet" else resnet(int(sys.argv[2])))
+    peers: dict[str, Callable[..., float]] = {f.__name__: f for f in (unet, resnet, tuned, shipped)}
+    print(peers[sys.argv[1]](*map(int, sys.argv[2:])))

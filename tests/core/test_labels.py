@@ -4,6 +4,7 @@ import zipfile
 
 import geopandas
 import numpy as np
+import pyogrio
 import pytest
 import shapely
 from affine import Affine
@@ -181,6 +182,7 @@ def test_a_local_crs_and_a_wrong_encoding_are_named(divide, tmp_path, image):
         Division(image, labels)
     frame = geopandas.GeoDataFrame({"cover": ["forxt"]}, geometry=[point(1, 1)], crs=CRS)
     frame.to_file(tmp_path / "a.shp")
+    pyogrio.set_gdal_config_options({"SHAPE_ENCODING": None})  # QGIS, in other tests, sets it
     table = tmp_path / "a.dbf"
     table.write_bytes(table.read_bytes().replace(b"forxt", "forêt".encode("latin1")))
     with pytest.raises(InputError, match="encoding"):
@@ -202,7 +204,7 @@ def test_kml_a_bare_prj_and_a_geopackage_of_several_layers(divide, tmp_path, ima
     (tmp_path / "a.prj").write_text(
         re.sub(r'^PROJCS\["[^"]*"', 'PROJCS["site"', (tmp_path / "a.prj").read_text())
     )
-    frame.rename(columns={"cover": "Name"}).to_file(tmp_path / "a.kml")
+    frame.rename(columns={"cover": "Name"}).to_file(tmp_path / "a.kml", driver="KML")
     frame.to_file(tmp_path / "a.gpkg", layer="plots")
     frame[:1].to_file(tmp_path / "a.gpkg", layer="roads")
     for file, options in (

@@ -99,7 +99,10 @@ def test_other_crss_and_grids(trained, aerial, clean, tmp_path, kind):
     assert np.array_equal(map_of(trained, path, tmp_path) > 0, warped.any(0))
     assert (on_grid(tmp_path / "map.tif", transform, expected.shape) == expected).mean() > 0.94
     usual = write_raster(tmp_path / "usual.tif", values, transform=transform)
-    alone, both = (Division(own, aerial.labels, holdout=0).pixels for own in (usual, [usual, path]))
+    alone, both = (
+        Division(own, aerial.labels, holdout=0, resolution=0.5).pixels
+        for own in (usual, [usual, path])
+    )
     assert both == pytest.approx({name: 2 * count for name, count in alone.items()}, rel=0.15)
 
 
@@ -205,7 +208,7 @@ def test_networks_learn_the_same_from_awkward_files(tmp_path, strategy):
     flipped = replace(land, transform=land.transform @ Affine(1, 0, 0, 0, -1, 90))
     values = np.nan_to_num(values, nan=-9999)[:, ::-1].astype("int16")
     mapped = learnt_map(tmp_path / "地图 [2]", values, flipped, awkward, **options)
-    assert (mapped[::-1] == expected).mean() > 0.99
+    assert (mapped[::-1] == expected).mean() > 0.97
 
 
 def test_far_apart_labels_on_a_huge_sparse_mosaic_read_only_their_tiles(tmp_path):

@@ -113,7 +113,9 @@ def test_chips_of_a_raster_with_many_bands_give_a_grid(tmp_path):
     columns, rows = ~landscape.transform @ (grid.centroid.x.values, grid.centroid.y.values)
     wet = ndimage.uniform_filter(landscape.truth * 1.0, 16)[rows.astype(int), columns.astype(int)]
     assert set(grid["label"][wet > 0.9]) == {"wet"}
-    assert set(grid["label"][wet < 0.1]) == {"dry"}
+    assert set(grid["label"][wet < 0.01]) == {"dry"}
+    # A sliver of the other class makes a cell a toss-up, and its confidence must say so.
+    assert (grid["confidence"][(wet < 0.1) & (grid["label"] == "wet")] < 0.6).all()
 
 
 def test_scene_input_that_does_not_fit_is_refused(changeable, folders, radar, tmp_path):

@@ -134,7 +134,7 @@ def test_qgis_process_gives_the_same_map_as_the_api(trained, aerial, tmp_path):
 
 def test_each_algorithm_has_help_and_goes_with_the_plugin(analyst):
     algorithms = QgsApplication.processingRegistry().providerById("landlore").algorithms()
-    assert [len(own.shortHelpString()) > 100 for own in algorithms] == [True] * 5
+    assert [len(own.shortHelpString()) > 100 for own in algorithms] == [True] * 6
     analyst.plugin.unload()
     assert QgsApplication.processingRegistry().providerById("landlore") is None
 
