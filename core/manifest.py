@@ -46,6 +46,20 @@ class Bands(Record):
     view_low: list[float]
     view_high: list[float]
 
+    @property
+    def extras(self) -> int:
+        return len(self.names) - len(self.dark)
+
+
+class Habit(Record):
+    """How a domain's first imagery was read, which holds for more in the same layout."""
+
+    stored_bands: int  # in its files
+    bands: list[int]  # the user's choice among those, from 1
+    masked: bool
+    mask_band: int | None  # if that was one of its own
+    mask_values: list[str]
+
 
 class Class(Record):
     name: str
@@ -134,6 +148,7 @@ class Domain(Record):
     name: str
     bands: Bands
     lens: Bands  # one scaling for all domains with like bands, so that their imagery compares
+    habit: Habit
     resolution: float | None  # metres a pixel, at which it works
     coarsening: float = 1  # that, over the pixel size of its first imagery
     chip: int | None = None  # the side of a scene, in pixels

@@ -43,6 +43,7 @@ class BandFile:
     scales: tuple[float, ...] = (1, 1, 1)
     offsets: tuple[float, ...] = (0, 0, 0)
     zero_is_empty: bool = False
+    ignored: tuple[int, ...] = ()  # positions among `indexes` of bands that make no pixel empty
     alpha_as_data: "BandFile | None" = None  # the other reading, if its alpha band is blank
 
     @classmethod
@@ -75,13 +76,14 @@ class BandFile:
             return replace(without(alpha), alpha_as_data=None if certain else without(None))
 
     def rescaled(self, scale: float | None, offset: float | None) -> "BandFile":
-        """With these in place of its own."""
-        count = len(self.names)
+        """With these in place of its own. An offset that it keeps follows a new scale."""
+        count, pairs = len(self.names), zip(self.offsets, self.scales, strict=True)
+        kept = tuple(own * scale / was if scale and was else own for own, was in pairs)
         return replace(
             self,
             dtype=self.dtype if scale in (None, 1) else "float32",
             scales=self.scales if scale is None else (scale,) * count,
-            offsets=self.offsets if offset is None else (offset,) * count,
+            offsets=kept if offset is None else (offset,) * count,
             alpha_as_data=self.alpha_as_data and self.alpha_as_data.rescaled(scale, offset),
         )
 
@@ -124,12 +126,14 @@ class BandFile:
             runs = groupby(self.indexes, lambda index: dtypes[index - 1])
             stored = np.concatenate([source.read(list(run), window=box.window) for _, run in runs])
             empty = self._masked(source, box)
+        judged = np.delete(stored, self.ignored, 0) if self.ignored else stored
         if stored.dtype.kind == "f":
-            empty |= ~(np.abs(stored) < FILL_VALUE).all(0)
-        if stored.dtype.kind != "u" and (stored <= max(USUAL_FILLS)).any():
-            empty |= np.isin(stored, USUAL_FILLS).any(0)
+            empty |= ~(np.abs(judged) < FILL_VALUE).all(0)
+            stored[list(self.ignored)] = np.nan_to_num(stored[list(self.ignored)], True, 0, 0, 0)
+        if stored.dtype.kind != "u" and (judged <= max(USUAL_FILLS)).any():
+            empty |= np.isin(judged, USUAL_FILLS).any(0)
         if self.zero_is_empty:
-            empty |= ~stored.all(0)
+            empty |= ~judged.all(0)
         if empty.any():
             stored[:, empty] = 0
         if self.palette is not None:
@@ -142,11 +146,10 @@ class BandFile:
 
     def _masked(self, source: DatasetReader, box: Box) -> NDArray[np.bool_]:
         masked, flags = np.zeros(box.shape, dtype=bool), source.mask_flag_enums
+        indexes = [index for at, index in enumerate(self.indexes) if at not in self.ignored]
         # GDAL derives masks from any band tagged alpha, also one that holds near infrared.
-        if any(
-            {MaskFlags.alpha, MaskFlags.all_valid}.isdisjoint(flags[i - 1]) for i in self.indexes
-        ):
-            empty = source.read_masks(self.indexes, window=box.window) == 0
+        if any({MaskFlags.alpha, MaskFlags.all_valid}.isdisjoint(flags[i - 1]) for i in indexes):
+            empty = source.read_masks(indexes, window=box.window) == 0
             # In a photograph, black or white is empty, but a saturated red is not.
             photograph = self.dtype == "uint8" and self.colours[:3] == RGB
             shared = photograph and set(source.nodatavals) in ({0}, {255})

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..manifest import Bands, Domain
-from ..progress import Reporter
 from .band_names import Names, band_meanings, band_numbers, find_bands, numbered, order_for
 from .bandfile import RGB
 from .glance import Levels
@@ -79,13 +78,23 @@ def true_colour_bands(image: Image) -> list[int]:
     return [count // 2, count // 4, count // 8]  # neighbours in a spectrometer look alike
 
 
-def align(image: Image, names: Names, metres: float | None, owner: str) -> Image:
-    """The image with its bands in the order of `names`, read at that ground resolution."""
+def align(image: Image, names: Names, metres: float | None, owner: str, extras: int = 0) -> Image:
+    """The image with its bands in the order of `names`, read at that ground resolution.
+
+    The last `extras` of the names are those of extra layers.
+    """
     image = image.with_bands(len(names))
-    # Bands that the user chose are in the order that they mean.
-    places = order_for([None] * len(image.order) if image.source.bands else image.band_names, names)
+    own, count = image.band_names, len(image.order) - image.extras
+    if image.source.bands and "bands" not in image.source.recalled and len(own) == len(names):
+        # Bands that the user chose are in the order that they mean.
+        later = order_for(own[count:], names[count:])
+        places = None if later is None else [*range(count), *(count + at for at in later)]
+    elif extras > image.extras and None in find_bands(own, names):
+        places = None
+    else:
+        places = order_for(own, names)
     if places is None:
-        raise _other_bands(image, names, owner)
+        raise _other_bands(image, names, owner, extras)
     working = image.grid.upright.at_resolution(metres)
     if working.width > MAX_ENLARGEMENT * image.grid.width:
         raise InputError(
@@ -95,27 +104,18 @@ def align(image: Image, names: Names, metres: float | None, owner: str) -> Image
     return replace(image, order=tuple(image.order[at] for at in places), working=working)
 
 
-def _other_bands(image: Image, names: Names, owner: str) -> InputError:
+def _other_bands(image: Image, names: Names, owner: str, extras: int) -> InputError:
     own = image.band_names
     cause = f"The bands of '{image.name}' are not those of {owner}"
     if len(own) != len(names):
         cause = f"'{image.name}' has {len(own)} band(s), but {owner} has {len(names)}"
     if any([*own, *names]):
         cause += f": {numbered(own)}, against {numbered(names)}"
-    advice = "Give imagery with the same bands (stacked, if each is a file) and extra layers"
-    if len(own) >= len(names):
+    advice = "Give imagery with the same bands (stacked, if each is a file)"
+    if extras > image.extras:
+        advice = "Give its bands, and extra layers that cover it (--extra)"
+    elif len(own) >= len(names):
         found = [str(at + 1) for at in find_bands(own, names) if at is not None]
         example = f", such as {' '.join(found)}" * (len(found) == len(names))
         advice = f"Say which of its bands stand for those, in order{example} (--bands)"
     return InputError(f"{cause}. {advice}, or add it as a new domain.")
-
-
-def warn_of_resampling(images: Sequence[Image], metres: float | None, reporter: Reporter) -> None:
-    """`metres` is the pixel size of the imagery that the domain was learnt from."""
-    resampled = [image for image in images if image.grid.at_resolution(metres) != image.grid]
-    if resampled:
-        others = f" and {len(resampled) - 1} more" if resampled[1:] else ""
-        reporter.warn(
-            f"'{resampled[0].name}'{others} will be resampled to the domain's {metres:.3g} m a "
-            "pixel for classifying."
-        )

@@ -46,7 +46,9 @@ def with_background(
         areas = _polygons(labels, images, within, reporter)
     names = labels.names
     named = [value for value, name in (names or {}).items() if name_key(name) == BACKGROUND]
-    background = named[0] if named else max(names) + 1 if names and 0 in names else 0
+    # In a mask of bare numbers, 0 is what was left undrawn.
+    taken: list[int] = [*(names or getattr(labels.layers[0][1], "values", []))]
+    background = named[0] if named else max(taken) + 1 if 0 in taken else 0
     drawn = {image.source: layer for image, layer in labels.layers}
     classes = None if names is None else list(names)
     return replace(

@@ -12,15 +12,15 @@ from ..manifest import Class, Contribution, Domain, Manifest
 from ..progress import Reporter
 from ..requests import DEFAULT_CHIP, AddRequest, PathLike, Paths
 from . import scenes
-from .bands import align, lens_for, measure_bands, warn_of_resampling
+from .bands import align, lens_for, measure_bands
 from .classes import check_class_count, extend_classes, make_classes
 from .ground import Ground
+from .habits import fitted, habit_of, tell_of_reading
 from .holdout import Split
-from .imagery import Image
+from .imagery import Image, open_images
 from .labels import open_labels
 from .lesson import Lesson
 from .past import Past
-from .remembered import open_as_learnt
 from .scene_split import SceneSplit, SceneSurvey
 from .scenes import Scene
 from .sites import Site
@@ -70,7 +70,6 @@ class _Reader:
         request, reporter = self._request, self._reporter
         given = open_labels(labels, self._open(image), request, reporter)
         images = self._aligned([image for image, _ in given.layers], resample=True)
-        warn_of_resampling(images, self.native, reporter)
         layers = [(image, layer) for image, (_, layer) in zip(images, given.layers, strict=True)]
         given = replace(given, layers=layers)
         return lambda past, until: Survey(
@@ -115,8 +114,7 @@ class _Reader:
         )
 
     def _open(self, paths: Paths) -> list[Image]:
-        domains = [self._domain] if self._domain else []
-        return open_as_learnt(paths, self._request, domains, self._reporter)
+        return open_images(paths, self._request, self._reporter)
 
     def _aligned(self, images: Sequence[Image], resample: bool) -> list[Image]:
         if self.first is None:
@@ -131,10 +129,11 @@ class _Reader:
                         "A working resolution is for a class for each pixel, on imagery with a "
                         "CRS. Leave it out (--resolution)."
                     )
-        names, owner = self.first.band_names, f"the image '{self.first.name}'"
+        metres = self.metres if resample else None
         if self._domain is not None:
-            names, owner = self._domain.bands.names, f"the domain '{self._domain.name}'"
-        return [align(image, names, self.metres if resample else None, owner) for image in images]
+            return [fitted(image, self._domain, metres) for image in images]
+        names, owner = self.first.band_names, f"the image '{self.first.name}'"
+        return [align(image, names, metres, owner) for image in images]
 
 
 def prepare(
@@ -146,6 +145,12 @@ def prepare(
     reporter: Reporter,
 ) -> Prepared:
     """Check and survey the input. Raises NothingNew if `extended` has all its labels."""
+    for kind in ("test", "validation") if request.within else ():
+        if getattr(request, f"{kind}_labels") and not getattr(request, f"{kind}_image"):
+            raise InputError(
+                f"The {kind} labels would claim all the checked areas. Give them imagery of their "
+                f"own (--{kind}-image), or leave them out: whole plots are held out anyway."
+            )
     reader = _Reader(request, extended, reporter)
     read, split_type = (reader.scenes, SceneSplit) if task == "scene" else (reader.pixels, Split)
     survey_training = read(request.image, request.labels)
@@ -164,12 +169,14 @@ def prepare(
 
     classes, lookup = _classes(survey, extended, reporter)
     if extended is None:
-        bands = measure_bands(reader.first or survey.images()[0], survey.band_sample, request.rgb)
+        first = reader.first or survey.images()[0]
+        bands = measure_bands(first, survey.band_sample, request.rgb)
         domain = Domain(
             id=_new_id(),
             name=request.domain.strip(),
             bands=bands,
             lens=lens_for(bands, domains),
+            habit=habit_of(first, request),
             resolution=reader.metres,
             coarsening=(reader.metres or 1) / (reader.native or 1),
             chip=reader.chip if task == "scene" else None,
@@ -180,6 +187,7 @@ def prepare(
     images = survey.images()
     others = [image for given in (test, validation) if given for image in given.images()]
     check_units(images + others, domain.bands, "the domain's imagery")
+    tell_of_reading(images + others, domain, reporter)
 
     def split(of: Any, indexes: dict[int, int], share: float) -> Split | SceneSplit:
         return split_type(of, indexes, len(classes), share, request.seed)

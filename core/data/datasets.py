@@ -87,6 +87,15 @@ def dataset(path: str) -> Iterator[DatasetReader]:
         ) from error
 
 
+def origin_of(path: str) -> str:
+    """The one file that a VRT shows, as when QGIS wraps a band to give it a nodata value."""
+    if not path.lower().endswith(".vrt"):
+        return path
+    with dataset(path) as source:
+        others = source.files[1:]
+    return origin_of(others[0]) if len(others) == 1 else path
+
+
 def missing(path: str) -> InputError:
     return InputError(f"'{path}' does not exist. Check the path.")
 

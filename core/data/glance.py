@@ -51,6 +51,19 @@ def levels(image: Image) -> Levels | None:
     return _glance(_Stamped(image.stamp, image))[1]
 
 
+def share_lost_to_extras(image: Image) -> float:
+    """Of the pixels that have data, about how many its extra layers lack."""
+    grid = image.grid.upright
+    layers = image.files[len(image.source.files) :]
+    boxes = sample_boxes(grid.box)
+    covered = [np.all([file.read(grid, box).valid for file in layers], 0) for box in boxes]
+    if all(own.all() for own in covered):
+        return 0
+    shown = [image.files[0].read(grid, box).valid for box in boxes]
+    lost = sum(np.count_nonzero(a & ~b) for a, b in zip(shown, covered, strict=True))
+    return float(lost / max(1, sum(map(np.count_nonzero, shown))))
+
+
 def sampled_pixels(image: Image) -> NDArray[np.float32]:
     """[band, pixel] from all over the image; there may be none."""
     return _clear_pixels(image, _samples(image))

@@ -1,6 +1,6 @@
 """Images: band files on one grid, with any extra layers and mask, read by window."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from ..requests import Paths, Reading
 from . import products
 from .band_names import chosen_bands
 from .bandfile import BandFile, Patch
-from .datasets import check_comparable_crs
+from .datasets import check_comparable_crs, origin_of
 from .grid import TILE, Box, Grid
 from .masks import CLEAR, MASKED, Mask
 from .sources import ImageSource, find_images
@@ -45,11 +45,10 @@ class Image:
             )
         mask = Mask.open(source.mask, source.name, grid) if source.mask else None
         image = cls(source, files, mask, grid, grid.upright, tuple(range(count)))
-        if not source.bands:
-            return image
-        last = count - image.extras
-        chosen = chosen_bands(source.bands, image.band_names[:last], source.name)
-        return replace(image, order=(*chosen, *range(last, count)))
+        if source.bands:
+            chosen = chosen_bands(source.bands, image.stored_names, source.name)
+            image = replace(image, order=(*chosen, *range(count - image.extras, count)))
+        return replace(image, files=tuple(_judged_by_used_bands(image)))
 
     @property
     def name(self) -> str:
@@ -69,11 +68,18 @@ class Image:
         return np.result_type(*(file.dtype for file in self.own_files)).name
 
     @property
+    def stored_names(self) -> list[str | None]:
+        """Of all the bands in its own files."""
+        files = self.own_files
+        names = [name for file in files for name in file.names]
+        if len(names) == len(files) > 1:
+            return products.band_names([file.path for file in files], names)
+        return names
+
+    @property
     def band_names(self) -> list[str | None]:
-        """In a stack, a lone band is named after its file."""
-        names = [name for file in self.files for name in file.names]
-        if len(own := self.own_files) > 1 and all(len(file.names) == 1 for file in own):
-            names[: len(own)] = [products.band_name(file.path) for file in own]
+        extras = [name for file in self.files[len(self.source.files) :] for name in file.names]
+        names = [*self.stored_names, *extras]
         return [names[index] for index in self.order]
 
     @property
@@ -148,11 +154,23 @@ def open_sources(sources: Sequence[ImageSource], reporter: Reporter) -> list[Ima
 
 def _band_file(path: str, source: ImageSource) -> BandFile:
     mask_band = source.mask.band if source.mask and source.mask.path == path else None
-    file, offset = BandFile.open(path, mask_band), source.offset
-    if len(source.files) > 1 and products.is_product_band(path):
+    file = BandFile.open(path, mask_band)
+    if len(source.files) > 1 and products.is_product_band(origin := origin_of(path)):
         file = replace(file, zero_is_empty=file.dtype.startswith("uint"))
-        offset = products.declared_offset(path) if offset is None else offset
-    return file.rescaled(source.scale, offset)
+        file = file.rescaled(None, products.declared_offset(origin))
+    return file.rescaled(source.scale, source.offset)
+
+
+def _judged_by_used_bands(image: Image) -> Iterator[BandFile]:
+    """A band that is left out, or that is the mask, makes no pixel empty."""
+    mask, first = image.source.mask, 0
+    for file in image.files:
+        unused = [first + at not in image.order for at in range(len(file.names))]
+        if mask and mask.path == file.path and file.palette is None:
+            unused[file.indexes.index(mask.band or 1)] = True
+        first += len(file.names)
+        ignored = tuple(np.flatnonzero(unused).tolist())
+        yield replace(file, ignored=ignored) if file.palette is None else file
 
 
 def _extra_layer(path: str, source: ImageSource, grid: Grid) -> BandFile:

@@ -128,10 +128,13 @@ def _drawn(path: str, images: Sequence[Image], request: LabelRequest, reporter: 
     if rasters is None:
         from .vectors import read_outlines, read_vectors  # geopandas is slow to import
 
-        if lone := bool(request.within and not request.field and not table):
+        if outlines := bool(request.within and not request.field and not table):
             vectors = read_outlines(path, request.layer, request.target, reporter)
         else:
-            vectors = read_vectors(path, request.layer, request.field, table, reporter)
+            vectors = read_vectors(
+                path, request.layer, request.field, table, reporter, bool(request.within)
+            )
+        lone = outlines and not request.target
         return Labels(path, vectors.over(images, reporter), vectors.names, vectors.numbered, lone)
     layers, table = interpreted(rasters, table, reporter)
     if table is None:

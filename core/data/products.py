@@ -1,7 +1,7 @@
 """Sentinel-2 and Landsat products: folders whose file names tell the bands."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ class Member(NamedTuple):
     @classmethod
     def of(cls, path: Path) -> "Member | None":
         named = FILE_NAME.fullmatch(path.stem.upper())
-        if named is None or path.name.startswith("MSK_"):
+        if named is None or re.search("^MSK_|_GM_", path.name):  # masks for each band
             return None
         product = path.stem[: len(named["product"] or "")]
         return cls(path, product, named["band"], int(named["metres"] or 0))
@@ -91,11 +91,21 @@ def products_among(files: Iterable[Path]) -> list[Product]:
     ]
 
 
-def band_name(path: str) -> str:
-    """Such as "B02 blue" in a product; otherwise what follows the last _ of the file's name."""
-    if member := Member.of(Path(path)):
-        return f"{member.band} {member.meaning}".strip()
-    return re.sub(r"_\d+m$", "", Path(path).stem).rpartition("_")[2]
+def band_names(paths: Sequence[str], descriptions: Sequence[str | None]) -> list[str | None]:
+    """For files of one band each: as "B02 blue", as they describe it, or by how they differ."""
+    if all(members := [Member.of(Path(path)) for path in paths]):
+        return [f"{own.band} {own.meaning}".strip() for own in members if own]
+    if all(descriptions) and len(set(descriptions)) == len(paths):
+        return list(descriptions)
+    stems = [re.sub(r"_\d+m$", "", Path(path).stem).split("_") for path in paths]
+    shared = set.intersection(*map(set, stems))
+    return [" ".join(word for word in stem if word not in shared) or None for stem in stems]
+
+
+def belongs_with(path: str, band: str) -> bool:
+    """Whether a file is of the same product as a band, or may be."""
+    member = Member.of(Path(band))
+    return member is None or Path(path).stem.startswith(member.product)
 
 
 def is_product_band(path: str) -> bool:

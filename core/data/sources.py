@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..names import name_key, natural_key
 from ..requests import FOUND_MASK, NO_MASK, Paths, Reading, listed
 from . import products
-from .datasets import missing
+from .datasets import missing, origin_of
 
 # What counts as a raster inside a folder; a file that is named may be anything GDAL opens.
 RASTER_SUFFIXES = {
@@ -39,6 +39,7 @@ class ImageSource:
     scale: float | None = None
     offset: float | None = None
     unmasked: bool = False  # the user wants no mask
+    recalled: tuple[str, ...] = ()  # which of its mask, bands and extra a domain's habit gave
 
 
 def as_paths(paths: Paths | None) -> list[str]:
@@ -109,7 +110,9 @@ def find_images(paths: Paths, reading: Reading) -> list[ImageSource]:
                 f"'{mask}' has no mask for '{source.name}'. Name one '{source.stem}.tif'."
             )
         mask = folders[mask][name_key(source.stem)] if mask in folders else mask
-        own = replace(source, bands=_words(reading.bands), extra=tuple(as_paths(reading.extra)))
+        own = replace(
+            source, bands=words(reading.bands), extra=(*source.extra, *as_paths(reading.extra))
+        )
         described.append(replace(with_mask(own, mask, reading), scale=scale, offset=offset))
     return described
 
@@ -127,15 +130,15 @@ def with_mask(source: ImageSource, given: str | None, reading: Reading) -> Image
         path = source.files[0]
     elif path is None and len(source.files) > 1:
         path = source.mask.path if source.mask else None
-        path = path or products.mask_beside(source.files[0], RASTER_SUFFIXES)
+        path = path or products.mask_beside(origin_of(source.files[0]), RASTER_SUFFIXES)
     if path is None and reading.mask_values:
         raise InputError(f"'{source.name}' has no mask to have those values. Name one (--mask).")
     return replace(
-        source, mask=(path and MaskSource(path, band, _words(reading.mask_values))) or None
+        source, mask=(path and MaskSource(path, band, words(reading.mask_values))) or None
     )
 
 
-def _words(values: Any) -> tuple[str, ...]:
+def words(values: Any) -> tuple[str, ...]:
     return tuple(w.strip() for own in listed(values) for w in str(own).split(",") if w.strip())
 
 
@@ -166,7 +169,10 @@ def _found(named: list[str], stack: bool) -> list[ImageSource]:
     for path, own in recognised.items():
         if len(own) == 1:
             stem = Path(path).resolve().name.removesuffix(".SAFE")
-            sources.append(ImageSource(path, stem, tuple(own[0].bands)))
+            # In a stack, rasters that are not the product's count too.
+            beside = _rasters_among(Path(path).glob("*")) if stack else []
+            others = (f for f in beside if not products.belongs_with(f, own[0].bands[0]))
+            sources.append(ImageSource(path, stem, tuple(own[0].bands), extra=tuple(others)))
         elif own:
             sources += [ImageSource(str(p.path), p.stem, tuple(p.bands)) for p in own]
         elif stack:

@@ -18,7 +18,7 @@ USUAL_FACTORS = (10, 100, 255, 1000, 10_000, 65_535)
 # Sentinel-2's offset, by the magnitudes that show whole numbers or reflectances.
 OFFSETS = {(500, 30_000): 1000, (0.05, 3): 0.1}
 OFFSET_TOLERANCE, OFFSET_BANDS, BRIGHTEST_FLOOR = 0.35, 0.6, 2.5
-MANY_TILES = 10
+MANY_TILES, DARKEST_FELLOW = 10, 1000
 
 
 def check_units(images: Sequence[Image], bands: Bands, owner: str) -> None:
@@ -34,7 +34,8 @@ def _check_scale(measured: Sequence[tuple[Image, Levels]], bands: Bands, owner: 
     alike = [own.magnitude for image, own in measured if image.dtype == bands.dtype]
     for image, (magnitude, _) in measured:
         limit = OTHER_UNITS if image.dtype == bands.dtype else OTHER_UNITS_AND_TYPE
-        fellow = image.dtype == bands.dtype and len(alike) >= MANY_TILES and magnitude < max(alike)
+        among = image.dtype == bands.dtype and len(alike) >= MANY_TILES
+        fellow = among and 1 < max(alike) / magnitude < DARKEST_FELLOW
         ratio = bands.magnitude / magnitude
         if not (fellow or 1 / limit < ratio < limit):
             factors = [own**power for own in USUAL_FACTORS for power in (1, -1)]

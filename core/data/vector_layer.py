@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .classes import CONTESTED, NO_VALUE
 from .grid import Box, Grid, apply
 
+NO_FEATURE = np.iinfo(np.int64).min
 SMALL_POLYGON = 4  # in pixels; one of less area can miss every pixel's centre
 
 
@@ -39,6 +40,10 @@ class VectorLayer:
         bounds = shapely.total_bounds(shapes & shapely.box(*part.bounds))
         return grid.covering(bounds).clip(box)
 
+    @property
+    def values(self) -> list[int]:
+        return np.unique(self._values).tolist()
+
     def count_outside(self, areas: "VectorLayer") -> int:
         inside = self._tree.query(areas._tree.geometries, predicate="intersects")[1]
         return len(set(self.features.tolist()) - set(self.features[inside].tolist()))
@@ -59,15 +64,15 @@ class VectorLayer:
         }
         return [cell for cell in sorted(cells) if self.touching(grid.crop(cell)).size]
 
-    def read_features(self, grid: Grid, box: Box) -> NDArray[np.int32]:
+    def read_features(self, grid: Grid, box: Box) -> NDArray[np.int64]:
         """Each pixel's feature; of several, any."""
         part = grid.crop(box)
         near = self.touching(part)
-        numbered = zip(self._tree.geometries[near], self.features[near].tolist(), strict=True)
-        pixels = np.full(box.shape, NO_VALUE, dtype=np.int32)
+        numbered = zip(self._tree.geometries[near], range(len(near)), strict=True)
+        pixels = np.full(box.shape, -1, dtype=np.int32)
         if near.size:
             rasterio.features.rasterize(numbered, out=pixels, transform=part.transform)
-        return pixels
+        return np.append(self.features[near], NO_FEATURE)[pixels]
 
     def shape_of(self, feature: int) -> Any:
         return shapely.union_all(self._tree.geometries[self.features == feature])

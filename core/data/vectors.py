@@ -18,7 +18,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from ..errors import InputError
 from ..progress import Reporter
-from .classes import check_class_count, value_key, whole_number
+from .classes import CONTESTED, check_class_count, value_key, whole_number
 from .datasets import check_comparable_crs, missing
 from .grid import Grid
 from .vector_layer import VectorLayer
@@ -86,7 +86,9 @@ def read_vectors(
     field: str | None,
     table: Mapping[str, str] | None,
     reporter: Reporter,
+    keep_blank: bool = False,
 ) -> Vectors:
+    """With `keep_blank`, features without a class are CONTESTED, and so are no background."""
     with _reading(path):
         layer = _choose_layer(path, layer)
         field = _choose_field(path, layer, field)
@@ -112,8 +114,8 @@ def read_vectors(
     numbered = all(whole_number(key) is not None for key in spelling)
     codes = {key: int(key) if numbered else rank for rank, key in enumerate(sorted(spelling), 1)}
     names = {code: (table or spelling)[key] for key, code in codes.items()}
-    shapes = _single_parts(frame.geometry[kept])
-    values = keys[shapes.index].map(codes).to_numpy(np.int32)
+    shapes = _single_parts(frame.geometry[kept | (blank & keep_blank)])
+    values = keys[shapes.index].map({**codes, "": CONTESTED}).to_numpy(np.int32)
     return Vectors(path, shapes, values, None if numbered and table is None else names, numbered)
 
 
@@ -127,6 +129,11 @@ def read_outlines(path: str, layer: str | None, name: str | None, reporter: Repo
     texts = frame.select_dtypes(["object", "string"])
     if not name and texts.shape[1] == 1 and texts.iloc[:, 0].nunique() == 1:
         name = str(texts.iloc[:, 0].dropna().iloc[0])
+    elif not name and (kinds := [f for f in texts if 1 < texts[f].nunique() <= len(frame) / 2]):
+        reporter.warn(
+            f"All the features of '{path}' count as one class. If '{kinds[0]}' holds classes, "
+            "choose it as the class field (--field)."
+        )
     shapes, names = _single_parts(frame.geometry[~shapeless]), {1: (name or "").strip() or layer}
     return Vectors(path, shapes, np.ones(len(shapes), np.int32), names, numbered=False)
 

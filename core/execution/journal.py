@@ -17,6 +17,7 @@ T = TypeVar("T")
 Compute = Callable[[Sequence[T]], Generator[Tensors, None, None]]
 
 SUFFIX = ".unfinished"
+FILE_SUFFIXES = (".tif", ".tiff", ".csv", ".gpkg")
 
 
 def packed(tensors: Tensors) -> bytes:
@@ -32,7 +33,10 @@ class Journal:
 
     def __init__(self, output: Path, key: str) -> None:
         self._output, self._key, self._keeping = output, key[:16], False
-        self._folder = output.parent / f".{key_of(output.name)[:12]}{SUFFIX}"
+        is_folder = output.is_dir() or output.suffix.lower() not in FILE_SUFFIXES
+        self._folder = (
+            output if is_folder else output.parent
+        ) / f".{key_of(output.name)[:12]}{SUFFIX}"
 
     @contextmanager
     def kept(self) -> Iterator[None]:

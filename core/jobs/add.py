@@ -45,6 +45,7 @@ def retrain(store: Store, request: RetrainRequest, reporter: Reporter) -> AddRes
             options |= {"labels": request.labels, "layer": None}
         given = {**options_of(request, Reading, Labelling), "classes": request.classes}
         options |= {n: value for n, value in given.items() if value is not None and n != "stack"}
+        options |= {name: None for name, value in given.items() if value == ""}  # it has none now
         if "image" not in options:
             raise InputError(
                 f"An export does not say which files '{domain.name}' was learnt from. Give the "

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..data import scenes
-from ..data.bands import warn_of_resampling
 from ..data.classes import NO_VALUE, check_class_count, to_indexes
 from ..data.grid import Box
+from ..data.habits import tell_of_reading
+from ..data.imagery import open_images
 from ..data.labels import LabelLayer, Labels, open_labels
 from ..evaluation.matrices import Counts
 from ..evaluation.metrics import confusion
@@ -22,7 +23,7 @@ from ..progress import Reporter
 from ..requests import EvaluateRequest
 from ..results import EvaluateResult
 from ..store import Store
-from .fitting import open_for, readings_of
+from .fitting import readings_of
 from .judging import cell_side, judge_scenes
 from .loading import load_labeller, load_segmenter, read_learnt
 
@@ -72,7 +73,7 @@ def _count_scenes(
     if request.labels is None:
         given = scenes.from_folders(request.image, request, reporter)
     else:
-        images = open_for(manifest, request, reporter)
+        images = open_images(request.image, request, reporter)
         readings = readings_of(manifest, request.domain, images)
         sides = [cell_side(manifest, *pair) for pair in zip(images, readings, strict=True)]
         given = scenes.from_rasters(images, request.labels, sides, request, reporter)
@@ -151,7 +152,9 @@ def labelled_for(
     store: Store, manifest: Manifest, request: EvaluateRequest, reporter: Reporter
 ) -> tuple["Segmenter", Domain, Labels]:
     """Without a named domain, the one that is chosen for most of the images serves."""
-    labels = open_labels(request.labels, open_for(manifest, request, reporter), request, reporter)
+    labels = open_labels(
+        request.labels, open_images(request.image, request, reporter), request, reporter
+    )
     images = [image for image, _ in labels.layers]
     readings = readings_of(manifest, request.domain, images)
     runtime = load_segmenter(store, manifest, request, reporter)
@@ -162,6 +165,6 @@ def labelled_for(
     if not all(chosen in own for own in readings):
         readings = readings_of(manifest, domain.name, images)
     images = [own[chosen] for own in readings]
-    warn_of_resampling(images, domain.native, reporter)
+    tell_of_reading(images, domain, reporter)
     layers = [(image, layer) for image, (_, layer) in zip(images, labels.layers, strict=True)]
     return runtime, domain, replace(labels, layers=layers)

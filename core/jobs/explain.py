@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from ..data.grid import Box
-from ..data.imagery import Image
+from ..data.imagery import Image, open_images
 from ..data.scenes import Scene
 from ..errors import InputError
 from ..evaluation.report import live_columns
@@ -15,7 +15,7 @@ from ..progress import Reporter
 from ..requests import ExplainRequest
 from ..results import Explanation
 from ..store import Store
-from .fitting import Readings, open_for, readings_of
+from .fitting import Readings, readings_of
 from .judging import cell_side, cells_of, judge_scenes
 from .loading import load_labeller, read_learnt
 from .parts import input_files
@@ -31,7 +31,7 @@ def explain(store: Store, request: ExplainRequest, reporter: Reporter) -> Explan
             f"This '{manifest.strategy}' model has no Score-CAM. It needs a scene model that "
             "trains a network, such as cclnet."
         )
-    image, *others = open_for(manifest, request, reporter)
+    image, *others = open_images(request.image, request, reporter)
     if others or output.suffix.lower() not in (".tif", ".tiff"):
         raise InputError("Name one image to explain, and a .tif file for its heat map.")
     check_outputs([output], request.overwrite, input_files([image]))

@@ -4,14 +4,11 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..data.bands import align
+from ..data.habits import fitted
 from ..data.imagery import Image
-from ..data.remembered import open_as_learnt
 from ..data.units import check_units
 from ..errors import InputError
 from ..manifest import Domain, Manifest
-from ..progress import Reporter
-from ..requests import EvaluateRequest, ExplainRequest, Paths, PredictRequest, Sketch
 from ..results import LegendEntry, MappedFile, PredictResult
 
 FAR_RESOLUTION = 4  # a domain this many times finer or coarser is chosen only for want of others
@@ -25,18 +22,6 @@ class Choice(NamedTuple):
     unfamiliar: bool
 
 
-def open_for(
-    manifest: Manifest | None,
-    request: PredictRequest | EvaluateRequest | ExplainRequest | Sketch,
-    reporter: Reporter,
-    paths: Paths | None = None,
-) -> list[Image]:
-    """The request's images, read as those of the domains that it may use were."""
-    domains = manifest.domains if manifest else []
-    named = [manifest.domain(request.domain)] if manifest and request.domain else domains
-    return open_as_learnt(paths or request.image, request, named, reporter)
-
-
 def readings_of(manifest: Manifest, name: str | None, images: Sequence[Image]) -> list[Readings]:
     """Raises if an image fits neither the named domain nor, without a name, any."""
     domains = manifest.domains if name is None else [manifest.domain(name)]
@@ -45,20 +30,20 @@ def readings_of(manifest: Manifest, name: str | None, images: Sequence[Image]) -
     for domain in domains:
         owner = f"the domain '{domain.name}'"
         metres = domain.resolution if manifest.task == "segment" else None
-        fitted = {}
+        own = {}
         for index, image in enumerate(images):
             try:
-                fitted[index] = align(image, domain.bands.names, metres, owner)
+                own[index] = fitted(image, domain, metres)
             except InputError as error:
                 alike = len(image.order) == len(domain.bands.names)
                 refusals[index].insert(0 if alike else len(refusals[index]), str(error))
         try:
-            check_units(list(fitted.values()), domain.bands, owner)
+            check_units(list(own.values()), domain.bands, owner)
         except InputError as error:
-            for index in fitted:
+            for index in own:
                 refusals[index].insert(0, str(error))
         else:
-            for index, image in fitted.items():
+            for index, image in own.items():
                 found[index][domain.id] = image
     for readings, reasons in zip(found, refusals, strict=True):
         if not readings:

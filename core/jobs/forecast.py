@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data.grid import TILE
-from ..data.imagery import Patch
+from ..data.imagery import Patch, open_images
 from ..manifest import Domain
 from ..mapping.geotiff import pixel_type
 from ..progress import Reporter
 from ..requests import ForecastRequest
 from ..results import Forecast
 from ..store import Store
-from .fitting import open_for, readings_of
+from .fitting import readings_of
 from .label_scenes import wanted_scenes
 from .loading import load_labeller, load_segmenter, read_learnt
 from .outputs import wanted_maps
@@ -46,7 +46,7 @@ def forecast(store: Store, request: ForecastRequest, reporter: Reporter) -> Fore
             seconds = len(scenes) * _seconds_each(labeller.features, label, domain)
         return Forecast(seconds=seconds, pixels=pixels, max_bytes=size, device=reporter.device)
 
-    images = open_for(manifest, request, reporter)
+    images = open_images(request.image, request, reporter)
     maps = wanted_maps(images, request, reporter)
     fitted = readings_of(manifest, request.domain, images)
     readings = {image.source: own for image, own in zip(images, fitted, strict=True)}

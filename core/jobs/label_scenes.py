@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.grid import Box
+from ..data.imagery import open_images
 from ..data.scenes import Scene
 from ..data.sources import with_subfolders
 from ..errors import InputError
@@ -15,7 +16,7 @@ from ..progress import Reporter
 from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
 from ..store import Store
-from .fitting import Readings, open_for, predict_result, readings_of
+from .fitting import Readings, predict_result, readings_of
 from .judging import cell_side, cells_of, judge_scenes
 from .parts import input_files, parts_to_map
 from .works import Executor
@@ -48,7 +49,7 @@ def wanted_scenes(
             "Scene labels carry their confidence and are polygons already. Ask for neither, nor "
             "for areas, scores or a threshold."
         )
-    images = open_for(manifest, request, reporter, with_subfolders(request.image, request.stack))
+    images = open_images(with_subfolders(request.image, request.stack), request, reporter)
     check_outputs([output], request.overwrite, input_files(images, request.inside))
     parts = parts_to_map(images, request, reporter)
     cells: list[Scene] = []

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..data.bands import warn_of_resampling
+from ..data.habits import extra_layers, tell_of_reading
+from ..data.imagery import open_images
 from ..errors import InputError
 from ..evaluation.calibration import chances_of
-from ..files import clear_partials, write_bytes
+from ..files import check_outputs, clear_partials, write_bytes
 from ..manifest import Domain, Manifest
 from ..mapping.panels import Painter, Panel
 from ..mapping.windows import STRIDE
@@ -21,7 +22,7 @@ from ..progress import Reporter
 from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
 from ..store import Store, Tensors
-from .fitting import Choice, Readings, legend_of, open_for, predict_result, readings_of
+from .fitting import Choice, Readings, legend_of, predict_result, readings_of
 from .loading import read_learnt
 from .outputs import Wanted, wanted_maps
 from .works import Executor, with_absolute_paths
@@ -41,12 +42,14 @@ def predict(store: Store, request: PredictRequest, reporter: Reporter) -> Predic
         from .label_scenes import label_scenes
 
         return label_scenes(store, manifest, request, reporter)
-    images = open_for(manifest, request, reporter)
+    images = open_images(request.image, request, reporter)
     executor = Executor(store, manifest, request, images, reporter)
     maps = wanted_maps(images, request, reporter, executor.journal.wrote)
     images = [image for wanted in maps for image in wanted.part.images]
     fitted = readings_of(manifest, request.domain, images)
     _check_target(manifest, request)
+    recalled = [path for own in manifest.domains for layers in extra_layers(own) for path in layers]
+    check_outputs([path for wanted in maps for path in wanted.paths], True, recalled)
     job = _Mapping(manifest, request, executor, maps, reporter)
 
     with executor.running(job.pixels // STRIDE**2):
@@ -145,7 +148,7 @@ class _Mapping:
     def _write(self, domain: Domain, maps: Sequence[Wanted]) -> None:
         request, manifest = self._request, self._manifest
         images = [image for wanted in maps for image in wanted.part.images]
-        warn_of_resampling(images, domain.native, self._reporter)
+        tell_of_reading(images, domain, self._reporter)
         chances = chances_of(manifest, domain) if request.confidence else None
         work = _Painting(Painter(domain, chances, bool(request.scores), request.threshold))
         panels = [wanted.part.panels(len(domain.classes)) for wanted in maps]

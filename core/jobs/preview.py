@@ -4,8 +4,9 @@ import math
 from contextlib import closing
 from pathlib import Path
 
-from ..data.bands import align
 from ..data.grid import Box
+from ..data.habits import fitted
+from ..data.imagery import open_images
 from ..files import check_outputs
 from ..mapping.panels import Painter
 from ..progress import Reporter
@@ -15,7 +16,7 @@ from ..store import Store
 from .fitting import predict_result
 from .outputs import Wanted
 from .parts import Part, input_files, parts_in_bounds
-from .sketch import sketch, sketched_images
+from .sketch import sketch
 from .writing import write_map
 
 MAX_SIDE = 2048  # in the domain's pixels; the features of such a view all stay cached
@@ -23,14 +24,14 @@ MAX_SIDE = 2048  # in the domain's pixels; the features of such a view all stay 
 
 def preview(store: Store, request: PreviewRequest, reporter: Reporter) -> PredictResult:
     """Of several images, the one with most pixels in view; of a large view, the middle."""
-    images, output = sketched_images(store, request, reporter), Path(request.output)
-    check_outputs([output], request.overwrite, input_files(images, request.labels))
+    images, output = open_images(request.image, request, reporter), Path(request.output)
+    check_outputs([output], request.overwrite, input_files(images, request.labels, request.within))
     (image,), _, box, _ = max(
         parts_in_bounds(images, request.bounds), key=lambda part: part.box.area
     )
     manifest, mapper = sketch(store, request, images[0], reporter)
     domain = mapper.domain
-    image = align(image, domain.bands.names, domain.resolution, "the labelled imagery")
+    image = fitted(image, domain, domain.resolution)
 
     reach = math.ceil(MAX_SIDE / 2 * min(1, image.grid.width / image.working.width))
     row, column = (box.top + box.bottom) // 2, (box.left + box.right) // 2

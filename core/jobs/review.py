@@ -12,7 +12,7 @@ from ..data.grid import TILE
 from ..data.imagery import Image
 from ..data.labels import Labels
 from ..data.survey import Cell
-from ..data.vector_layer import VectorLayer
+from ..data.vector_layer import NO_FEATURE, VectorLayer
 from ..errors import InputError
 from ..files import check_outputs
 from ..progress import Reporter
@@ -21,6 +21,7 @@ from ..results import Disagreement, Review
 from ..store import Store
 from .evaluate import labelled_for
 from .loading import read_learnt
+from .parts import input_files
 
 if TYPE_CHECKING:
     from ..mapping.mapper import Mapper
@@ -38,8 +39,9 @@ def review(store: Store, request: ReviewRequest, reporter: Reporter) -> Review:
     manifest, outputs = read_learnt(store), [Path(request.output)] if request.output else []
     if manifest.task != "segment" or any(path.suffix.lower() != ".gpkg" for path in outputs):
         raise InputError("A review needs a segmentation model, and any output named with .gpkg.")
-    check_outputs(outputs, request.overwrite, [str(request.labels)])
     runtime, domain, labels = labelled_for(store, manifest, request, reporter)
+    inputs = input_files([image for image, _ in labels.layers], request.labels, request.within)
+    check_outputs(outputs, request.overwrite, inputs)
     if not any(_features_of(layer) for _, layer in labels.layers):
         raise InputError(f"'{labels.name}' has no features to review. Give polygons or points.")
     cells = [
@@ -78,7 +80,7 @@ def disagreements(
                 present = np.unique(values[values != NO_VALUE]).tolist()
                 truth = to_indexes(values, labels.match(present, classes))
                 features = layer.read_features(cell.image.working, cell.tile)
-                used = (truth != UNLABELLED) & (features != NO_VALUE)
+                used = (truth != UNLABELLED) & (features != NO_FEATURE)
                 given = truth if scores is None else scores.argmax(0).cpu().numpy()
                 keys, sizes = np.unique(
                     np.stack([features, truth, given])[:, used], axis=1, return_counts=True

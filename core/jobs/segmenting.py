@@ -75,7 +75,7 @@ class Segmenter(Runtime):
         for queries in list(signed):
             first = next(iter(queries))
             if all(len(rows) for rows in queries.values()):
-                router = self._router(len(domains[first].lens.names))
+                router = self._router(*(domains[own] for own in queries))
                 choices.append(Choice(*router.choose(queries)))
             else:  # it has no data to go by, and little or none to map
                 choices.append(Choice(first, None, False))
@@ -115,7 +115,7 @@ class Segmenter(Runtime):
         }
         if not shared:
             return None
-        routes = self._router(len(domain.lens.names)).nearest(rows, [d.id for d in candidates])
+        routes = self._router(domain).nearest(rows, [d.id for d in candidates])
         counts = self._tally(domain, chips, routes, 0.22).counts
         counts[~np.isin(np.arange(len(counts)), list(shared))] = 0
         return own_and_other(counts, domain)
@@ -131,7 +131,7 @@ class Segmenter(Runtime):
         held = self.remembered(key_of(self._behind(domain), contribution.chips), named)
         kin = self.kin_of(domain)
         rows = torch.tensor(self.store.get(contribution.chip_features or "")[ROWS]).float()
-        routes = self._router(len(domain.lens.names)).nearest(rows, list(kin))
+        routes = self._router(domain).nearest(rows, list(kin))
         strays = {index: route for index, route in enumerate(routes) if route != domain.id}
 
         def automatic() -> Confusion:
@@ -152,11 +152,12 @@ class Segmenter(Runtime):
         parts = [self.manifest.state[name] for name in self.strategy.parts_behind(domain)]
         return [domain.id, self.features.backend, *parts]
 
-    def _router(self, bands: int) -> Router:
+    def _router(self, *like: Domain) -> Router:
+        counts = {len(domain.lens.names) for domain in like}
         files = tuple(
             (domain.id, tuple(part.signatures or "" for part in domain.contributions))
             for domain in self.manifest.domains
-            if len(domain.lens.names) == bands
+            if len(domain.lens.names) in counts
         )
         return _load_router(self.store, files)
 

@@ -14,7 +14,6 @@ from ..manifest import Manifest
 from ..progress import Reporter
 from ..requests import AddRequest, Computing, Labelling, Reading, Sketch, options_of
 from ..store import Store
-from .fitting import open_for
 from .loading import load_segmenter
 
 if TYPE_CHECKING:
@@ -23,11 +22,6 @@ if TYPE_CHECKING:
 
 MAX_TILES = 150  # their features stay in the cache beside those of a view
 NEW_DOMAIN = "preview"
-
-
-def sketched_images(store: Store, request: Sketch, reporter: Reporter) -> list[Image]:
-    known = store.exists() and (request.domain or not request.labels)
-    return open_for(store.read() if known else None, request, reporter)
 
 
 def sketch(

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.bands import align
 from ..data.classes import NO_VALUE
 from ..data.glance import fingerprint
 from ..data.grid import Box
 from ..data.ground import worlds_of
-from ..data.imagery import Image
+from ..data.habits import fitted
+from ..data.imagery import Image, open_images
 from ..data.labels import open_labels
 from ..data.past import Past
 from ..data.sites import Site
@@ -26,7 +26,7 @@ from ..store import Store
 from .fitting import readings_of
 from .loading import load_segmenter, read_learnt
 from .parts import parts_in_bounds
-from .sketch import sketch, sketched_images
+from .sketch import sketch
 
 if TYPE_CHECKING:
     from ..mapping.doubts import Doubts
@@ -37,13 +37,13 @@ TRIES = 20  # for each window, where the imagery is mostly empty
 
 
 def suggest(store: Store, request: SuggestRequest, reporter: Reporter) -> Suggestions:
-    given = sketched_images(store, request, reporter)
+    given = open_images(request.image, request, reporter)
     parts = parts_in_bounds(given, request.bounds)
     manifest, mapper = _mapper(store, request, given, reporter)
     from ..mapping.doubts import choose_cells, doubts_in  # only now, since it loads torch
 
     domain, held = mapper.domain, Past.of(store, manifest, None, None).held
-    images = [align(i, domain.bands.names, domain.resolution, f"'{domain.name}'") for i in given]
+    images = [fitted(i, domain, domain.resolution) for i in given]
     quiet = reporter.part(0.3, 0.3, warns=False)
     labels = open_labels(request.labels, images, request, quiet) if request.labels else None
     layers = {image.source: layer for image, layer in labels.layers} if labels else {}

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from qgis.core import Qgis, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsCheckableComboBox
-from qgis.PyQt.QtCore import QLocale, Qt
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QComboBox, QDialog, QGridLayout, QLineEdit, QVBoxLayout, QWidget
 
-from ..bundled.landlore.errors import InputError
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import natural_key
 from ..bundled.landlore.requests import NO_MASK
 from ..engine.job import DETAILS
 from ..layers.details import Details
+from ..layers.exports import needs_export
 from ..layers.maps import is_map
 from .widgets import form, note, number, ok_and_cancel, scrolling, shrinkable
 
@@ -36,9 +37,7 @@ class ImageRow:
             self.mask.addItem(layer.name(), layer.id())
         self.mask.setCurrentIndex(max(0, self.mask.findData(details.mask)))
         for box, value in ((self.scale, details.scale), (self.offset, details.offset)):
-            box.setText(
-                "" if value is None else f"{value:.10g}".replace(".", QLocale().decimalPoint())
-            )
+            box.setText("" if value is None else f"{value:.10g}")
             box.setMaximumWidth(10 * box.fontMetrics().averageCharWidth())
 
     def added_to(self, common: Details) -> Details:
@@ -47,13 +46,10 @@ class ImageRow:
 
 
 def _number(text: str) -> float | None:
-    """As the user's locale writes it, or with a point."""
-    value, read = QLocale().toDouble(text.replace("−", "-"))
-    if not read:
-        value, read = QLocale.c().toDouble(text)
-    if text and not read:
-        raise InputError(tr("'{typed}' is not a number. Type one, or nothing.", typed=text))
-    return value if text else None
+    """With a point or a comma for decimals, whatever the locale; so 1,000 is refused."""
+    if re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]000", text):
+        raise ValueError(text)
+    return float(text.replace(",", ".").replace("−", "-")) if text else None
 
 
 class DetailsDialog(QDialog):
@@ -62,13 +58,13 @@ class DetailsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(DETAILS)
         self._ids, own = [layer.id() for layer in images], list(map(Details.of, images))
-        first = usual if own[0] == Details() else own[0]
+        first = next((details for details in own if details != Details()), usual)
         layers = QgsProject.instance().mapLayers().values()
         others = sorted(
             (la for la in layers if not (is_map(la) or la in images)),
             key=lambda layer: natural_key(layer.name()),
         )
-        rasters = [la for la in others if isinstance(la, QgsRasterLayer)]
+        rasters = [la for la in others if isinstance(la, QgsRasterLayer) and not needs_export(la)]
         vectors = (la for la in others if isinstance(la, QgsVectorLayer))
         polygons = [la for la in vectors if la.geometryType() == Qgis.GeometryType.Polygon]
         self.rows = [ImageRow(details, [*rasters, *polygons]) for details in own]
@@ -80,6 +76,7 @@ class DetailsDialog(QDialog):
         self.mask_values, self.bands = QLineEdit(first.mask_values), QLineEdit(first.bands)
         self.mask_values.setPlaceholderText(tr("All but 0; or as 3 8 9, scl or qa_pixel"))
         self.bands.setPlaceholderText(tr("All; or in the domain's order, as 3 2 1 or B04 B03"))
+        self.problem = note(bold=True)
         self.extra = QgsCheckableComboBox()
         self.extra.setDefaultText(tr("None; a DEM, for example"))
         for layer in rasters:
@@ -87,7 +84,17 @@ class DetailsDialog(QDialog):
             self.extra.addItemWithCheckState(layer.name(), state, layer.id())
         self._lay_out([layer.name() for layer in images])
 
-    def apply(self) -> None:
+    def accept(self) -> None:
+        try:
+            self._apply()
+        except ValueError:
+            self.problem.setText(
+                tr("Type each scale and offset as a plain number, as -1000 or 0.01.")
+            )
+        else:
+            super().accept()
+
+    def _apply(self) -> None:
         common = Details(
             mask_band=self.mask_band.value() or None,
             mask_values=self.mask_values.text(),
@@ -117,6 +124,7 @@ class DetailsDialog(QDialog):
         outer.addWidget(note(ABOUT))
         outer.addWidget(scrolling(table), 1)
         outer.addLayout(fields)
+        outer.addWidget(self.problem)
         outer.addWidget(ok_and_cancel(self))
         line = self.fontMetrics().height()
         self.resize(40 * line, (19 + 2 * min(len(names), 8)) * line)

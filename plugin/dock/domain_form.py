@@ -254,7 +254,9 @@ class DomainForm(QWidget):
         def request(handover: Handover) -> list[requests.Request]:
             if part is None:
                 return [requests.AddRequest(name, **inputs(handover), **options)]
-            return [requests.RetrainRequest(name, part, **inputs(handover), **options)]
+            given = inputs(handover)
+            given |= {key: given.get(key) or "" for key in ("field", "within")}  # not the old ones
+            return [requests.RetrainRequest(name, part, **given, **options)]
 
         def done(results: list[Any]) -> None:
             self.name.clear()

@@ -7,7 +7,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsProject, QgsRasterLayer
 from qgis.gui import QgsMapCanvas, QgsMapLayerComboBox
-from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -89,6 +89,7 @@ class ImageryPicker(QWidget):
         self.several.clicked.connect(self._ask_for_several)
         self.products.clicked.connect(self._ask_for_products)
         self.details.clicked.connect(self._ask_for_details)
+        self.products.setEnabled(session.can_run)
         session.state_changed.connect(lambda: self.products.setEnabled(session.can_run))
         QgsProject.instance().layersAdded.connect(self._hide_unusable)
         QgsProject.instance().layersRemoved.connect(self._forget_removed)
@@ -125,8 +126,7 @@ class ImageryPicker(QWidget):
     def _ask_for_details(self) -> None:
         images = self.layers()[: 1 if self.stack else None]
         dialog = DetailsDialog(self, images, self.usual.for_other_imagery())
-        show_dialog(dialog, self._session.reporting(dialog.apply))
-        dialog.accepted.connect(self.changed)
+        show_dialog(dialog, self.changed.emit)
 
     def _ask_for_products(self) -> None:
         title = tr("Choose a product's folder, or one that holds several")
@@ -140,8 +140,13 @@ class ImageryPicker(QWidget):
         job = Job.of(DescribeRequest(folder, products_only=True))
         self._session.run(tr("finding the bands"), job, confirm)
 
-    def _add_products(self, images: Sequence[DescribedImage]) -> None:
-        self.choose([add_product_layer(image, self._session.maps_folder) for image in images])
+    def _add_products(self, images: Sequence[DescribedImage], added: Sequence[str] = ()) -> None:
+        """One at a time, since QGIS reads each to stretch its colours."""
+        if not images:
+            self.choose_ids(added, stack=False)
+            return
+        layer_id = add_product_layer(images[0], self._session.maps_folder).id()
+        QTimer.singleShot(0, lambda: self._add_products(images[1:], [*added, layer_id]))
 
     def _announce(self) -> None:
         self.details.setEnabled(bool(self.layers()))

@@ -45,13 +45,18 @@ class LessonPicker(QObject):
         )
         self.labels.setAllowEmptyLayer(True)
         self.field, self._field_name = shrinkable(QgsFieldComboBox()), ""
+        # Before the box exists, so that this hears of a removal first.
+        QgsProject.instance().layersWillBeRemoved.connect(self._let_go)
         self.within = shrinkable(QgsMapLayerComboBox())
         self.within.setFilters(Qgis.LayerFilter.PolygonLayer)
         self.within.setAllowEmptyLayer(True, tr("None"))
         self.within.setLayer(None)
         self.within.setToolTip(tooltip(WITHIN))
 
-        self.within.layerChanged.connect(self._follow_labels)
+        self._field_chosen = False  # by the user
+
+        self.field.activated.connect(self._keep_field)
+        self.within.layerChanged.connect(self._follow_within)
         self.labels.layerChanged.connect(self._follow_labels)
         self.field.fieldChanged.connect(self.changed)
         self.field.model().modelAboutToBeReset.connect(self._note_field)
@@ -125,7 +130,23 @@ class LessonPicker(QObject):
             layers = map(self.labels.layer, range(self.labels.count()))
             self.labels.setLayer(next((x for x in layers if isinstance(x, QgsVectorLayer)), None))
 
+    def _keep_field(self) -> None:
+        self._field_chosen = True
+
+    def _let_go(self, removed: list[Any]) -> None:
+        """The box would go on to any other polygons, and all in those would be background."""
+        if (within := self.within.currentLayer()) is not None and within.id() in removed:
+            self.within.setLayer(None)
+
+    def _follow_within(self) -> None:
+        field, chosen = self.field.currentField(), self._field_chosen
+        self._follow_labels()
+        if chosen and field:
+            self._field_chosen = True
+            self.field.setField(field)
+
     def _follow_labels(self) -> None:
+        self._field_chosen = False
         layer = self.labels.currentLayer()
         vector = isinstance(layer, QgsVectorLayer)
         optional = self.within.currentLayer() is not None

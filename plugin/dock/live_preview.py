@@ -16,6 +16,7 @@ from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import PreviewRequest
 from ..engine.job import Job
 from ..engine.task import EngineTask
+from ..layers.details import Details
 from ..layers.palette import palette_of
 from ..layers.preview import PreviewLayer
 from ..session import Session
@@ -67,8 +68,9 @@ class LivePreview(QWidget):
 
     def _follow_layers(self) -> None:
         self._watch("disconnect")
-        layers = [self._picker.labels.currentLayer(), *self._picker.imagery.layers()]
-        self._watched = [la.id() for la in layers if la is not None and self.box.isChecked()]
+        choices, images = self._picker.choices(), self._picker.imagery.layers()
+        ids = {choices["labels"], choices["within"], *choices["imagery"]}
+        self._watched = [*ids, *{Details.of(la).mask for la in images} - ids] * self.box.isChecked()
         self._watch("connect")
         self._edited()
 

@@ -17,7 +17,7 @@ from ..layers.handover import Export, Handover
 from .process import Engine, EngineError
 
 FLAG_HINT = re.compile(r" \(--[a-z-]+\)")  # the engine's hints for the command line
-DETAILS_HINT = re.compile(r" \(--(bands|scale|offset|mask[a-z-]*)\)")
+DETAILS_HINT = re.compile(r" \(--(bands|extra|scale|offset|mask[a-z-]*)\)")
 DETAILS = tr("Bands and masks")
 
 

@@ -22,7 +22,7 @@ class Details:
     mask: str = ""  # or NO_MASK
     scale: float | None = None
     offset: float | None = None
-    # Of several images, the first one's hold for all:
+    # The images of one job must agree in these:
     mask_band: int | None = None
     mask_values: str = ""
     bands: str = ""

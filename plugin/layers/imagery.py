@@ -10,12 +10,16 @@ from typing import Any
 
 from qgis.core import QgsCoordinateReferenceSystem, QgsRasterLayer, QgsRectangle, QgsVectorLayer
 
+from ..bundled.landlore.errors import InputError
+from ..bundled.landlore.language import tr
 from ..bundled.landlore.requests import FOUND_MASK
 from .details import Details
 from .exports import ExportedInput, needs_export
 from .handover import Handover
 from .labels import VectorInput
 from .rasters import RasterInput, check_readable
+
+COMMON = ("mask_band", "mask_values", "bands", "extra")
 
 Areas = Callable[[QgsCoordinateReferenceSystem], Iterable[QgsRectangle]]  # in that CRS
 
@@ -39,6 +43,13 @@ class Imagery:
         self._inputs = [products] if products else list(map(_taken, layers))
         own = [Details.of(la).with_layers(la.name()) for la in (layers[:1] if stack else layers)]
         self._details = [{**each, **(details or {})} for each in own or [asdict(Details())]]
+        if any(each[name] != self._details[0][name] for each in self._details for name in COMMON):
+            raise InputError(
+                tr(
+                    "These images differ in their mask band or values, extra layers or bands. "
+                    "Give them the same under Bands and masks."
+                )
+            )
         self._masks = [_taken(own.pop("mask") or FOUND_MASK) for own in self._details]
         self._extra = list(map(_taken, self._details[0]["extra"]))
 

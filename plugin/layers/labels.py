@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from osgeo import gdal
 from qgis.core import (
     Qgis,
@@ -26,6 +28,7 @@ from ..bundled.landlore.language import tr
 from .handover import Handover
 from .rasters import check_readable
 
+ID_COLUMN = "landlore_id"  # so that a review names features as their own layer does
 FEATURES_TO_GLANCE_AT = 2000
 CLASS_WORDS = ("class", "label", "cover", "lulc", "type")
 
@@ -66,8 +69,11 @@ class VectorInput:
     def _write(self, handover: Handover) -> str:
         path = handover.new_file("labels.gpkg", self._name)
         name = self._field or "unused"
-        writer = geopackage_writer(path, name, Qgis.WkbType.Unknown, self._crs, self._context)
-        fields = _text_field(name)
+        fields = text_field(name)
+        fields.append(QgsField(ID_COLUMN, QMetaType.Type.LongLong))
+        writer = geopackage_writer(
+            path, fields, Qgis.WkbType.Unknown, self._crs, self._context, self._name, ID_COLUMN
+        )
         try:
             for feature in self._features.getFeatures(self._request):
                 if handover.cancelled():
@@ -87,7 +93,7 @@ class VectorInput:
 
     def _label(self, feature: QgsFeature, fields: QgsFields) -> QgsFeature:
         label, geometry = QgsFeature(fields), feature.geometry()
-        value = feature[self._field] if self._field else None
+        label[1], value = feature.id(), feature[self._field] if self._field else None
         if value is not None and not QgsVariantUtils.isNull(value):
             label[0] = str(value)
         if not geometry.isNull():
@@ -98,16 +104,19 @@ class VectorInput:
 
 def geopackage_writer(
     path: str,
-    field: str,
+    fields: QgsFields,
     kind: Qgis.WkbType,
     crs: QgsCoordinateReferenceSystem,
     context: QgsCoordinateTransformContext,
+    layer: str = "",
+    ids: str = "fid",
 ) -> QgsVectorFileWriter:
-    """With one field of text. The file is closed when the writer is dropped."""
+    """The file is closed when the writer is dropped."""
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName = "GPKG"
-    options.layerOptions = ["SPATIAL_INDEX=NO", "FID=id" if field.lower() == "fid" else "FID=fid"]
-    writer = QgsVectorFileWriter.create(path, _text_field(field), kind, crs, context, options)
+    options.layerOptions = ["SPATIAL_INDEX=NO", f"FID={ids}"]
+    options.layerName = re.sub(r"^(gpkg|sqlite_|rtree_|\W)+", "", layer)  # which GDAL would refuse
+    writer = QgsVectorFileWriter.create(path, fields, kind, crs, context, options)
     if writer.hasError():
         raise InputError(
             tr("Cannot write '{file}': {cause}.", file=path, cause=writer.errorMessage())
@@ -115,7 +124,7 @@ def geopackage_writer(
     return writer
 
 
-def _text_field(name: str) -> QgsFields:
+def text_field(name: str) -> QgsFields:
     fields = QgsFields()
     fields.append(QgsField(name, QMetaType.Type.QString))
     return fields

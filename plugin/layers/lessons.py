@@ -66,7 +66,6 @@ def lesson_inputs(
     check_readable(source)
     labels = RasterInput.of(source) if raster else VectorInput(source, None if lone else field)
     checked = None if within is None else VectorInput(within, None)
-    target = source.name() if lone else None
     names = palette_names(source) if raster else None if lone else value_map_names(source, field)
     areas = [labels if isinstance(labels, VectorInput) else Extent.of(source)]
     areas += [own for own in (view, checked) if own]
@@ -77,7 +76,6 @@ def lesson_inputs(
         "labels": labels.hand_over(handover),
         "field": None if raster or lone else field,
         "within": checked and checked.hand_over(handover),
-        "target": target,
         **({"classes": names} if names else {}),
     }
 

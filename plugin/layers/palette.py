@@ -21,7 +21,7 @@ from qgis.PyQt.QtCore import QDir
 from ..bundled.landlore.colours import assign_colours
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import name_key
-from .labels import geopackage_writer
+from .labels import geopackage_writer, text_field
 from .rasters import palette_colours
 from .styles import category
 
@@ -36,7 +36,11 @@ def new_label_layer(
     """In a file, since a memory layer's labels would go with the project. `classes` has colours."""
     QDir().mkpath(str(path.parent))
     geopackage_writer(
-        str(path), FIELD, Qgis.WkbType.MultiPolygon, crs, QgsProject.instance().transformContext()
+        str(path),
+        text_field(FIELD),
+        Qgis.WkbType.MultiPolygon,
+        crs,
+        QgsProject.instance().transformContext(),
     )
     layer = QgsVectorLayer(str(path), path.stem, "ogr")
     layer.setCustomProperty(PROPERTY, True)

@@ -19,6 +19,7 @@ from qgis.core import (
     QgsProcessingLayerPostProcessorInterface,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterFile,
+    QgsProviderRegistry,
 )
 
 from ..bundled.landlore.errors import Cancelled, InputError
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 Values = dict[str, Any]
 
+LAYER_TYPES = ("raster", "vector", "layer", "multilayer")
 NO_ENGINE = tr(
     "Landlore's engine is not installed. Open the Landlore panel in QGIS, and click Install engine."
 )
@@ -91,6 +93,7 @@ class Algorithm(QgsProcessingAlgorithm):
         self, values: Values, context: QgsProcessingContext, _feedback: object
     ) -> bool:
         self._settings = EngineSettings.load()
+        self._paths: dict[str, str] = {}
         if not self._settings.python:
             raise QgsProcessingException(NO_ENGINE)
         self.model = Path(self.path(values, "MODEL", context))
@@ -99,12 +102,28 @@ class Algorithm(QgsProcessingAlgorithm):
             "backbone": self._settings.backbone or None,
         }
         try:
+            self._protect_inputs(values, context)
             self.take(values, context)
         except InputError as error:
             raise QgsProcessingException(str(error)) from error
         # QGIS forgets what was noted here when it takes over the background run's context.
         self._to_load = context.layersToLoadOnCompletion()
         return True
+
+    def _protect_inputs(self, values: Values, context: QgsProcessingContext) -> None:
+        """The engine cannot, since it gets copies of vector layers."""
+        registry, definitions = QgsProviderRegistry.instance(), self.parameterDefinitions()
+        files = {}
+        for name in (own.name() for own in definitions if own.type() in LAYER_TYPES):
+            for layer in self.parameterAsLayerList(values, name, context):
+                if path := registry.decodeUri(layer.providerType(), layer.source()).get("path"):
+                    files[Path(path).resolve()] = layer.name()
+        for name in (own.name() for own in definitions if own.isDestination()):
+            if (path := self.path(values, name, context)) and Path(path).resolve() in files:
+                layer_name = files[Path(path).resolve()]
+                raise InputError(
+                    tr("An output would replace '{layer}'. Choose another file.", layer=layer_name)
+                )
 
     def processAlgorithm(
         self, _values: Values, _context: object, feedback: QgsProcessingFeedback
@@ -170,6 +189,11 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def path(self, values: Values, name: str, context: QgsProcessingContext) -> str:
         """Absolute, since the engine runs in another folder."""
+        if name not in self._paths:  # asking again would give another temporary file
+            self._paths[name] = self._path(values, name, context)
+        return self._paths[name]
+
+    def _path(self, values: Values, name: str, context: QgsProcessingContext) -> str:
         parameter = self.parameterDefinition(name)
         if not parameter.isDestination():
             given = self.parameterAsFile(values, name, context)

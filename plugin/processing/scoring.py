@@ -113,7 +113,7 @@ class WriteReport(Algorithm):
         )
 
     def take(self, values: Values, context: QgsProcessingContext) -> None:
-        self._paths = {name: self.path(values, name, context) for name in ("OUTPUT", "CSV")}
+        self._outputs = {name: self.path(values, name, context) for name in ("OUTPUT", "CSV")}
 
     def work(self, feedback: QgsProcessingFeedback) -> Values:
         from ..bundled.landlore import tables
@@ -121,7 +121,7 @@ class WriteReport(Algorithm):
         from ..engine.job import Job
 
         request = ReportRequest(
-            self._paths["OUTPUT"], overwrite=True, csv=self._paths["CSV"] or None
+            self._outputs["OUTPUT"], overwrite=True, csv=self._outputs["CSV"] or None
         )
         feedback.pushInfo(tables.verdict(self.run_job(Job.of(request), feedback)[0]))
-        return {name: path for name, path in self._paths.items() if path}
+        return {name: path for name, path in self._outputs.items() if path}

@@ -78,7 +78,7 @@ def target(data: Path, scratch: Path) -> Iterator[Figure]:
                 "classes": classes,
             }
 
-        model.add(name, **lesson("train"))
+        model.add(name, **lesson("train"), holdout=0)
         scores = model.evaluate(**lesson("test"))
         (_, false), (missed, found) = scores["confusion"]
         tested = _pixels(tiles / "test/masks")

@@ -14,6 +14,7 @@ from landlore.data.units import check_units
 from landlore.progress import Reporter
 from landlore.requests import Reading
 from landscapes import write_raster
+from products import write_tile
 
 UTM = Affine(10, 0, 700_000, 0, -10, 3_960_000)
 
@@ -230,3 +231,20 @@ def test_a_dark_tile_among_others_is_not_in_other_units(tmp_path):
     for few in (images[-1:], images[-2:]):
         with pytest.raises(InputError, match="other units"):
             check_units(few, bands, "the domain")
+
+
+def test_stacked_files_are_named_by_what_differs(tmp_path):
+    for band in ("blue", "red"):
+        write_raster(tmp_path / f"{band}_2023.tif", noise(1), transform=UTM)
+    assert opened(tmp_path, stack=True).band_names == ["blue", "red"]
+
+
+def test_a_wrapped_band_keeps_its_products_mask_and_offset(tmp_path):
+    product = write_tile(tmp_path, "T17SQV_20230612T160000", noise(5, "uint16") + 1000, UTM)
+    (product / "MTD_MSIL2A.xml").write_text('<BOA_ADD_OFFSET band_id="0">-1000</BOA_ADD_OFFSET>')
+    first, *others = sorted(product.rglob("*_B0?_10m.jp2"))
+    wrapped = tmp_path / f"{first.stem}.vrt"
+    gdal.Translate(wrapped, first, format="VRT", noData=0).FlushCache()
+    (image,) = open_images([wrapped, *others], Reading(stack=True, scale=0.0001), Reporter())
+    assert image.mask
+    assert np.allclose(image.read(image.grid.box).values, noise(5)[:4] / 10_000, atol=1e-6)

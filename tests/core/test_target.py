@@ -103,3 +103,19 @@ def test_the_folds_choose_a_coarser_resolution_where_it_maps_better(tmp_path, sh
     mapped = map_of(model, site.image, tmp_path)
     assert np.array_equal(mapped != 255, site.valid)
     assert ((mapped == 1) == site.truth)[site.valid].mean() > 0.9
+
+
+def test_in_checked_areas_zero_is_a_class_and_a_blank_is_no_background(site, tmp_path):
+    drawn, usual = (
+        geopandas.read_file(site.shrubs),
+        Division(site.image, site.shrubs, within=site.plots, holdout=0),
+    )
+    drawn["code"] = np.resize(["0", "1", " "], len(drawn))
+    drawn.to_file(tmp_path / "a.gpkg")
+    coded = Division(site.image, tmp_path / "a.gpkg", field="code", within=site.plots, holdout=0)
+    assert coded.names == ["0", "1", "background"]
+    assert coded.pixels["background"] == usual.pixels["background"]
+    assert (
+        "count as one class"
+        in Division(site.image, tmp_path / "a.gpkg", within=site.plots).warnings
+    )

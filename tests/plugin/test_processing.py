@@ -153,8 +153,14 @@ def test_products_checked_areas_and_a_review(run, tmp_path):
     assert read(paths["OUTPUT"]).shape[1] > 320
     assert "ponds" in paths["AREAS"].read_text()
     wrong = land.labels(5)[:1].assign(cover="ponds")
-    wrong.to_file(tmp_path / "wrong.gpkg")
+    wrong.assign(fid=77).to_file(tmp_path / "wrong.gpkg")
     outputs, _ = run(
         "review", LABELS=tmp_path / "wrong.gpkg", OUTPUT=tmp_path / "r.gpkg", **imagery
     )
-    assert outputs["COUNT"] == len(geopandas.read_file(tmp_path / "r.gpkg")) > 0
+    assert outputs["COUNT"] == 1
+    assert geopandas.read_file(tmp_path / "r.gpkg")["feature"].tolist() == [77]
+    review = QgsApplication.processingRegistry().createAlgorithmById("landlore:review")
+    same = {**imagery, "LABELS": tmp_path / "wrong.gpkg", "OUTPUT": tmp_path / "wrong.gpkg"}
+    feedback = QgsProcessingFeedback()
+    assert not review.prepare({key: str(own) for key, own in same.items()}, run.context, feedback)
+    assert "would replace 'wrong'" in feedback.textLog()

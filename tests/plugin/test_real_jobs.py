@@ -23,6 +23,7 @@ def add_products(analyst, picker, folder, monkeypatch):
     shown = [bands.child(row).text(0) for row in range(bands.childCount())]
     analyst.photograph("products", dialog)
     dialog.accept()
+    analyst.qtbot.wait(300)
     return shown
 
 
@@ -72,9 +73,11 @@ def test_a_cloudy_province_year_after_year(analyst, tmp_path, monkeypatch):
     button.click()
     details = analyst.dialog()
     assert details.extra.checkedItems() == [dem.name()]
-    for image in details.rows:
-        image.offset.setText("-1000")
-    details.accept()
+    for typed in ("-1,000", "-1000"):
+        assert details.isVisible()
+        for image in details.rows:
+            image.offset.setText(typed)
+        details.accept()
     analyst.segment()
     assert "Accuracy was not measured" in tab.outcome.caveat.text()
     analyst.photograph("mosaic")
@@ -148,3 +151,17 @@ def test_awkward_layers_and_a_legends_names_and_colours(analyst, radar, tmp_path
     assert [(own["name"], own["colour"]) for own in domain["classes"]] == legend
     analyst.look_at(labels)
     assert (read(analyst.segment().source())[::-1] == codes[land.truth]).mean() > 0.9
+
+
+def test_checked_areas_keep_a_chosen_field_and_go_with_their_layer(analyst, aerial):
+    form, labels = (
+        analyst.dock.domains.form,
+        analyst.vector("Polygon?field=species:string", "a", "memory"),
+    )
+    plots, _ = (analyst.vector(aerial.labels, name) for name in ("plots", "other"))
+    form.labels.setLayer(labels)
+    form.field.activated.emit(0)
+    form.within.setLayer(plots)
+    assert form.field.currentField() == "species"
+    QgsProject.instance().removeMapLayer(plots)
+    assert form.within.currentLayer() is None
