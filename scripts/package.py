@@ -32,10 +32,10 @@ def stage(parent: Path) -> Path:
 
 
 def dependencies() -> list[str]:
-    """Those in `pyproject.toml`. This script runs on Python 3.9, which cannot read TOML."""
+    """With the extra for clusters. This script runs on Python 3.9, which cannot read TOML."""
     project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
-    (listed,) = re.findall(r"^dependencies = (\[.*?^\])", project, re.MULTILINE | re.DOTALL)
-    return ast.literal_eval(listed)
+    lists = re.findall(r"^(?:dependencies|cluster) = (\[.*?\])$", project, re.MULTILINE | re.DOTALL)
+    return [needed for listed in lists for needed in ast.literal_eval(listed)]
 
 
 def build(destination: Path) -> Path:

@@ -119,6 +119,10 @@ class DescribeRequest(Reading, _Images):
 class _Explained:
     image: Paths = option(metadata=flag("one scene, or a raster", "PATH", **flags.REPEATED))
     output: PathLike = option(metadata=flag("a .tif", "FILE"))
+    at: Sequence[float] | None = option(
+        default=None,
+        metadata=flag("the raster's cell here, in its CRS", ("X", "Y"), nargs=2, type=float),
+    )
 
 
 @dataclass(frozen=True)
@@ -127,10 +131,6 @@ class ExplainRequest(Computing, Reading, _Explained):
 
     verb: ClassVar[str] = "explain"
 
-    at: Sequence[float] | None = option(
-        default=None,
-        metadata=flag("the raster's cell here, in its CRS", ("X", "Y"), nargs=2, type=float),
-    )
     domain: str | None = option(default=None, metadata=flags.DOMAIN)
     class_name: str | None = option(
         default=None, metadata=flag("the class to explain (default: the label given)", "NAME")

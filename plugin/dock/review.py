@@ -31,7 +31,7 @@ class Review(QWidget):
     def __init__(self, session: Session, canvas: QgsMapCanvas, picker: LessonPicker) -> None:
         super().__init__()
         self._session, self._picker = session, picker
-        self.check = QPushButton(tr("Check the labels against the model"))
+        self.check = QPushButton(tr("Review the labels"))
         self.check.setToolTip(tooltip(HOW))
         self.list = PlaceList(session, canvas, tr("Labels to review"), CONTEXT)
         column_of(self, self.check, self.list)

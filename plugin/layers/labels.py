@@ -68,9 +68,9 @@ class VectorInput:
 
     def _write(self, handover: Handover) -> str:
         path = handover.new_file("labels.gpkg", self._name)
-        name = self._field or "unused"
-        fields = text_field(name)
-        fields.append(QgsField(ID_COLUMN, QMetaType.Type.LongLong))
+        fields = QgsFields()
+        fields.append(QgsField(ID_COLUMN, QMetaType.Type.LongLong))  # QGIS wants it first
+        fields.extend(text_field(self._field or "unused"))
         writer = geopackage_writer(
             path, fields, Qgis.WkbType.Unknown, self._crs, self._context, self._name, ID_COLUMN
         )
@@ -93,9 +93,9 @@ class VectorInput:
 
     def _label(self, feature: QgsFeature, fields: QgsFields) -> QgsFeature:
         label, geometry = QgsFeature(fields), feature.geometry()
-        label[1], value = feature.id(), feature[self._field] if self._field else None
-        if value is not None and not QgsVariantUtils.isNull(value):
-            label[0] = str(value)
+        value = feature[self._field] if self._field else None
+        blank = value is None or QgsVariantUtils.isNull(value)
+        label.setAttributes([feature.id(), None if blank else str(value)])
         if not geometry.isNull():
             geometry.convertToStraightSegment()
             label.setGeometry(geometry)

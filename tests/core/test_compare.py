@@ -244,7 +244,7 @@ def test_any_georeferenced_test_file_keeps_its_ground_from_training(aerial, tmp_
     for tested, guarded in (([plain], False), ([plain, packed], True)):
         dataset = Dataset(name="a", test_image=list(map(str, tested)), **files)
         (step,) = steps_of(dataset, "segment", tmp_path, tmp_path, reporter)
-        assert (step.add.test_image == tested) == guarded
+        assert (step.add.test_image == dataset.test_image) == guarded
 
 
 def test_each_file_of_a_dataset_is_hashed_once(tmp_path, reporter, monkeypatch):

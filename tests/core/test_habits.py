@@ -28,7 +28,7 @@ def write(tmp_path, short_search):
 
 
 def test_a_choice_of_bands_and_a_mask_band_outlive_extending_and_export(write, tmp_path):
-    model, values = Model(tmp_path / "model"), np.r_[LAND.values, CLOUDS]
+    model, values = Model(tmp_path / "model"), np.r_[LAND.values.clip(1), CLOUDS]
     image, labels = write("a", values, nodata=0), tmp_path / "labels.gpkg"
     model.add("a", image, labels, bands=[3, 2, 1], mask_band=4)
     model.add("a", write("b", np.r_[LAND.values + 1, CLOUDS]), labels, extend=True)

@@ -123,7 +123,8 @@ def test_detect_secrets_finds_nothing_in_the_zip(unpacked):
 
 
 def test_the_zip_installs_the_projects_dependencies_at_pinned_versions(unpacked):
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["cluster"]
     assert (unpacked / PLUGIN / REQUIREMENTS).read_text().splitlines() == declared
     pins = [Requirement(line) for line in PINS.read_text().splitlines()[1:]]
     for needed in map(Requirement, declared):

@@ -25,7 +25,7 @@ from .uv import obtain_uv, uv_environment
 OWN_PYTHON, USABLE_PYTHONS = "3.12", ">=3.11,<3.15"  # those that the pins have wheels for
 PROOF = Path(__file__).with_name("proof.py")
 # Relative names, because uv splits a constraint's path at spaces. Wheels only: nothing is built.
-PACKAGES = (REQUIREMENTS, "--extra", "cluster", "--constraints", PINS, "--only-binary", ":all:")
+PACKAGES = (REQUIREMENTS, "--constraints", PINS, "--only-binary", ":all:")
 SECONDS_BETWEEN_MEASURES = 2
 PACKAGES_FROM, PACKAGES_TO = 10, 90  # per cent
 
