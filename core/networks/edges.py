@@ -42,7 +42,7 @@ def upsample_along_edges(scores: Tensor, guide: Tensor, valid: Tensor) -> Tensor
     """
     device, length = scores.device.type, TILE // SHRINK
     moving, spread = _moving_mean(length, device), interpolation(scores.shape[-1], length, device)
-    shrink, enlarge = _cell_mean(device), interpolation(length, TILE, device)
+    shrink = _cell_mean(device)
     share = (shrink @ valid.float() @ shrink.T).clamp_(min=1e-6)
     # From here on the tiles lie on the third axis from the end, where they broadcast.
     colour = (shrink @ guide @ shrink.T).transpose(0, 1) / share
@@ -59,10 +59,19 @@ def upsample_along_edges(scores: Tensor, guide: Tensor, valid: Tensor) -> Tensor
     slope = (inverse[:, :, None] * cross).sum(1)
     offset = score_mean - (slope * colour_mean[:, None]).sum(0)
 
-    result = enlarge @ (mean(offset) @ enlarge.T)
+    result = _enlarged(mean(offset))
     for plane, part in zip(guide.unbind(1), mean(slope), strict=True):
-        result.addcmul_(enlarge @ (part @ enlarge.T), plane)
+        result.addcmul_(_enlarged(part), plane)
     return result.transpose(0, 1)
+
+
+def _enlarged(planes: Tensor) -> Tensor:
+    """Bilinear, to a tile's size. Row by row is three times as quick as a second product."""
+    wide = planes @ interpolation(TILE // SHRINK, TILE, planes.device.type).T
+    rows = torch.cat([wide[..., :1, :], wide, wide[..., -1:, :]], -2)[..., None, :]
+    shares = (torch.arange(SHRINK, device=planes.device)[:, None] + 0.5) / SHRINK
+    between = torch.addcmul(rows[..., :-1, :, :], rows.diff(dim=-3), shares)
+    return between.flatten(-3, -2).narrow(-2, SHRINK // 2, TILE)
 
 
 def _inverse(matrices: Tensor) -> Tensor:

@@ -18,12 +18,18 @@ from .ridge import Linear, Sums
 
 # A tie goes to the first of each.
 PENALTIES = (3, 1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
-BORROWED_WEIGHTS = (0, 0.1, 0.3)
+BORROWED_WEIGHTS = (0.1, 0.3)
 
 
 class Setting(NamedTuple):
     penalty: float
     borrowed: float = 0
+
+
+def least_penalised(scores: Mapping[Setting, float], alone: Setting) -> Setting:
+    """Of the settings that beat it. Lenders restrain a fit better than a penalty does."""
+    better = [setting for setting, score in scores.items() if score > scores[alone]]
+    return min(better, key=lambda own: (own.penalty, -scores[own]), default=alone)
 
 
 class Judged(NamedTuple):
@@ -58,11 +64,11 @@ class Folds:
 
     def choose(self, loan: Loan | None, reporter: Reporter, until: float) -> Setting:
         """Borrowing is tried only near the penalty that is best without it."""
-        best = self.try_out(PENALTIES, 0, None, reporter, until)
-        near = PENALTIES[max(0, PENALTIES.index(best.penalty) - 1) :][:4]
-        for weight in BORROWED_WEIGHTS[1:] if loan else ():
-            best = self.try_out(near, weight, loan, reporter, until)
-        return best
+        alone = self.try_out(PENALTIES, 0, None, reporter, until)
+        near = PENALTIES[max(0, PENALTIES.index(alone.penalty) - 1) :][:4]
+        for weight in BORROWED_WEIGHTS if loan else ():
+            self.try_out(near, weight, loan, reporter, until)
+        return least_penalised(self.scores, alone)
 
     def try_out(
         self,

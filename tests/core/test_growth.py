@@ -10,7 +10,7 @@ import pytest
 from helpers import Site, map_of, snapshot
 from landlore import InputError, LandloreWarning, Model
 from landlore.store import Store
-from landlore.strategies.folds import Folds
+from landlore.strategies.folds import Folds, Setting, least_penalised
 from landscapes import AERIAL, Cover, generate, write_raster
 
 pytestmark = pytest.mark.usefixtures("short_search")  # it does not reach `trained` or `seasons`
@@ -173,6 +173,14 @@ def test_borrowing_follows_synonyms_and_stays_out_of_the_sums(model, tmp_path, m
     with pytest.warns(LandloreWarning, match="'new' borrowed from 'aerial'"):
         model.remove("aerial", yes=True)
     assert np.array_equal(map_of(model, site.image, tmp_path), before)
+
+
+def test_among_loans_that_help_the_least_penalised_is_taken():
+    alone = Setting(1)
+    scores = {alone: 0.58, Setting(0.1): 0.52, Setting(0.03, 0.3): 0.57}
+    assert least_penalised(scores, alone) == alone
+    scores |= {Setting(1, 0.3): 0.61, Setting(0.1, 0.1): 0.59, Setting(0.1, 0.3): 0.6}
+    assert least_penalised(scores, alone) == Setting(0.1, 0.3)
 
 
 def test_removal_is_confirmed_final_and_leaves_nothing(both, trained):
