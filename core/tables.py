@@ -77,10 +77,11 @@ def file_size(size: float) -> str:
     return f"{max(1, round(size / 1e6))} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
 
 
-def area_text(area: float, in_metres: bool) -> str:
+def area_text(area: float, in_metres: bool, usual: float | None = None) -> str:
+    """In the unit that suits `usual`, so that a column of areas has one."""
     if not in_metres:
         return f"{area:,.0f}"
-    size, unit = next(own for own in AREA_UNITS if area >= own[0] or own[0] == 1)
+    size, unit = next(own for own in AREA_UNITS if (usual or area) >= own[0] or own[0] == 1)
     return f"{area / size:,.{2 if area < 100 * size else 0}f} {unit}"
 
 
@@ -302,7 +303,10 @@ def area_table(file: MappedFile) -> Table:
     entries = [(own["name"], own["area"]) for own in file["areas"]]
     entries += [(tr("Masked"), file["masked_area"])] * bool(file["masked_area"])
     total = sum(area for _, area in entries) or 1
-    rows = [[name, area_text(a, file["in_metres"]), percent(a / total)] for name, a in entries]
+    rows = [
+        [name, area_text(area, file["in_metres"], total / 10), percent(area / total)]
+        for name, area in entries
+    ]
     return Table(tr("Area by class"), [tr("Class"), tr("Area"), "%"], rows)
 
 

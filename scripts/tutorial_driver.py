@@ -87,7 +87,7 @@ def job() -> Iterator[Wait]:
     yield pause(500)
     yield from trace(dock)
     yield pause(500)
-    yield lambda: session.idle
+    yield lambda: session.idle and not form.preview.status.text().endswith("…")
     yield from screen("label")
     form.next_places.find.click()
     yield lambda: session.idle

@@ -1,4 +1,4 @@
-"""An XYZ and WMS server on loopback, which shows one generated landscape."""
+"""An XYZ, WMS and WMTS server on loopback, which shows one generated landscape."""
 
 import base64
 import io
@@ -22,6 +22,20 @@ xmlns:xlink="http://www.w3.org/1999/xlink"><Capability><Request><GetMap><Format>
 </GetMap></Request><Layer><Name>land</Name><CRS>EPSG:3857</CRS>
 <BoundingBox CRS="EPSG:3857" minx="0" miny="0" maxx="9000" maxy="9000"/></Layer>
 </Capability></WMS_Capabilities>"""
+TILE_MATRIX = f"""<Capabilities version="1.0.0" xmlns="http://www.opengis.net/wmts/1.0"
+xmlns:ows="http://www.opengis.net/ows/1.1"><Contents><Layer><ows:Identifier>land</ows:Identifier>
+<ows:BoundingBox crs="EPSG:3857"><ows:LowerCorner>0 0</ows:LowerCorner>
+<ows:UpperCorner>9000 9000</ows:UpperCorner></ows:BoundingBox>
+<Style><ows:Identifier>plain</ows:Identifier></Style><Format>image/png</Format>
+<TileMatrixSetLink><TileMatrixSet>web</TileMatrixSet></TileMatrixSetLink>
+<ResourceURL format="image/png" resourceType="tile"
+template="URL/{{TileMatrix}}/{{TileCol}}/{{TileRow}}"/></Layer>
+<TileMatrixSet><ows:Identifier>web</ows:Identifier><ows:SupportedCRS>EPSG:3857</ows:SupportedCRS>
+<TileMatrix><ows:Identifier>{ZOOM}</ows:Identifier>
+<ScaleDenominator>{PIXEL / 0.00028}</ScaleDenominator>
+<TopLeftCorner>{-HALF_WORLD} {HALF_WORLD}</TopLeftCorner><TileWidth>256</TileWidth>
+<TileHeight>256</TileHeight><MatrixWidth>{2**ZOOM}</MatrixWidth>
+<MatrixHeight>{2**ZOOM}</MatrixHeight></TileMatrix></TileMatrixSet></Contents></Capabilities>"""
 
 
 class TileServer(ThreadingHTTPServer):
@@ -41,6 +55,9 @@ class TileServer(ThreadingHTTPServer):
         login = f"username={USER}&password={PASSWORD}"
         if kind == "wms":
             return f"crs=EPSG:3857&format=image/png&layers=land&styles&url={self.url}/wms&{login}"
+        if kind == "wmts":
+            layer = "crs=EPSG:3857&format=image/png&layers=land&styles=plain&tileMatrixSet=web"
+            return f"{layer}&url={self.url}/WMTSCapabilities.xml&{login}"
         return f"type=xyz&url={self.url}/%7Bz%7D/%7Bx%7D/%7By%7D&zmin={ZOOM}&zmax={ZOOM}&{login}"
 
 
@@ -50,6 +67,8 @@ class _Handler(BaseHTTPRequestHandler):
         query = {key.lower(): value for key, value in parse_qsl(urlsplit(self.path).query)}
         if self.headers["Authorization"] != f"Basic {login}":
             self.send_error(403)
+        elif "WMTSCapabilities" in self.path:
+            self._send("text/xml", TILE_MATRIX.replace("URL/", f"{self.server.url}/").encode())
         elif query.get("request") == "GetCapabilities":
             self._send("text/xml", CAPABILITIES.format(url=self.server.url).encode())
         elif query:

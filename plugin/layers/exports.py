@@ -177,10 +177,25 @@ class ExportedInput:
 
     def _fetch(self, block: Block, size: float, file: Path) -> Path | None:
         """The block's file, if it has data. One with tiles missing is named to be fetched again."""
+        box = QgsRectangle(*self._bounds([block], size))
+        fresh = self._draw(box, size, file.with_name("fresh.tif"))
+
+        def around(row: int, column: int) -> Path:
+            centre = QgsPointXY(box.xMinimum() + column * size, box.yMaximum() - row * size)
+            moved = QgsRectangle.fromCenterAndSize(centre, box.width(), box.height())
+            return self._draw(moved, size, file.with_name("around.tif"))
+
+        if self._picture and has_gaps(fresh):
+            file = file.with_stem(f"{file.stem} with gaps")
+        if self._picture and not clear_blanks(fresh, around):
+            return None
+        made(gdal.Translate(str(file), str(fresh), creationOptions=COMPRESSED))
+        return file
+
+    def _draw(self, box: QgsRectangle, size: float, file: Path) -> Path:
         pipe, feedback = QgsRasterPipe(), QgsRasterBlockFeedback()
         pipe.set(self._provider.clone())
-        fresh, box = file.with_name("fresh.tif"), QgsRectangle(*self._bounds([block], size))
-        writer = QgsRasterFileWriter(str(fresh))
+        writer = QgsRasterFileWriter(str(file))
         shape = round(box.width() / size), round(box.height() / size)
         failed = writer.writeRaster(pipe, *shape, box, self.crs, self._context, feedback)
         if failed != Qgis.RasterFileWriterResult.Success:
@@ -192,11 +207,6 @@ class ExportedInput:
                     layer=self.name,
                 )
             )
-        if self._picture and has_gaps(fresh):
-            file = file.with_stem(f"{file.stem} with gaps")
-        if self._picture and not clear_blanks(fresh):
-            return None
-        made(gdal.Translate(str(file), str(fresh), creationOptions=COMPRESSED))
         return file
 
     def _write_empty(self, path: str, bounds: Sequence[float], size: float) -> None:

@@ -18,7 +18,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ..bundled.landlore.colours import RIGHT, WRONG
+from ..bundled.landlore.colours import WRONG
 from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import BACKGROUND, name_key
 from ..bundled.landlore.results import LegendEntry
@@ -116,7 +116,7 @@ def style_grid(layer: QgsVectorLayer, legends: Mapping[str, Sequence[LegendEntry
 
 def style_holdout(layer: QgsVectorLayer) -> None:
     categories = [
-        category(1, RIGHT, tr("Mapped rightly")),
+        category(1, "lightgrey", tr("Mapped rightly")),  # blue would pass for water
         category(0, WRONG, tr("Mapped wrongly")),
     ]
     layer.setRenderer(QgsCategorizedSymbolRenderer('if("right", 1, 0)', categories))

@@ -24,7 +24,7 @@ def interfaces(data: Path, scratch: Path) -> Iterator[Figure]:
     times = times_in_qgis(scratch, "interfaces_driver.py", sides=SIDES)
     for side in SIDES:
         learnt, mapped, scored = (scratch / f"{side} {n}" for n in ("learnt", "mapped", "scored"))
-        jobs = {
+        jobs: dict[str, dict[str, object]] = {
             "add": {"domain": "a", "image": learnt / "images.tif", "labels": learnt / "masks.tif"},
             "predict": {"image": mapped / "images.tif", "output": mapped / "map.tif"},
             "evaluate": {"image": scored / "images.tif", "labels": scored / "masks.tif"},

@@ -8,6 +8,7 @@ import geopandas
 import numpy as np
 import pandas
 import rasterio
+import rasterio.transform
 import shapely
 from osgeo import gdal
 
@@ -67,7 +68,7 @@ def polygons(data: Path, scratch: Path) -> Iterator[Figure]:
     piece, runs = generate(AERIAL, "uint8", (PIECE, PIECE), parcel=90), []
     for across in (100, 317):
         rows, columns = np.indices((across, across)).reshape(2, -1) * SPACING + 2
-        west, north = piece.transform @ (columns, rows)
+        west, north = rasterio.transform.xy(piece.transform, rows, columns, offset="ul")
         names = np.take(piece.names, piece.truth[rows % PIECE, columns % PIECE])
         shapes = shapely.box(west - 1, north - 2, west + 2, north + 1)
         image = _repeated(piece, across * SPACING, scratch / f"{across}.tif")

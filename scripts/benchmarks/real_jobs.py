@@ -37,7 +37,7 @@ def clouds(data: Path, scratch: Path) -> Iterator[Figure]:
         plain.add("a", image, train, field="class", seed=seed)
         masked.predict(image, scratch / "map.tif", overwrite=True)
         with rasterio.open(scratch / "map.tif") as source:
-            mapped += np.count_nonzero(source.read_masks(1)[cloud])
+            mapped += int(np.count_nonzero(source.read_masks(1)[cloud]))
         judged = ((masked, MASK_BAND), (plain, None), (plain, MASK_BAND))
         results = [own.evaluate(image, test, field="class", mask_band=band) for own, band in judged]
         scores.append([100 * (result["miou"] or 0) for result in results])

@@ -13,7 +13,7 @@ from affine import Affine
 
 import landlore
 from helpers import Division, map_of, read
-from landlore import InputError, LandloreWarning, Model
+from landlore import InputError, LandloreWarning, Model, tables
 from landlore.data.grid import Grid
 from landlore.data.ground import Ground
 from landlore.mapping.areas import areas_by_value
@@ -196,3 +196,9 @@ def test_folds_are_not_told_their_answers_by_last_years_labels(tmp_path, short_s
         result = model.add(name, image, tmp_path / "labels.gpkg", holdout=0, extend=year == 1)
         assert result["domains"][-1]["oa"] < 0.7
     assert result["domains"][-1]["borrowed_from"] == []
+
+
+def test_a_table_of_areas_has_one_unit():
+    areas = [{"name": "crops", "area": 47_900}, {"name": "forest", "area": 92e6}]
+    rows = tables.area_table({"areas": areas, "masked_area": 0, "in_metres": True}).rows
+    assert [row[1] for row in rows] == ["0.05 km²", "92.00 km²"]

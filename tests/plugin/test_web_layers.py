@@ -59,10 +59,10 @@ def test_a_web_layer_is_learnt_and_mapped_and_keeps_its_credentials(analyst, ser
     assert "over the limit" in analyst.errors()[0]
 
 
-@pytest.mark.parametrize("kind", ["xyz", "wms"])
+@pytest.mark.parametrize("kind", ["xyz", "wms", "wmts"])
 def test_an_export_has_the_servers_pixels_and_no_blank_tiles(kind, export, server):
     layer = QgsRasterLayer(server.source(kind), "web", "wms")
-    if kind == "xyz":
+    if kind != "wms":
         values, others = on_landscape(export(layer, AROUND, 0.6))
         centres = ndimage.uniform_filter(
             np.float32([values[0], server.landscape.values[0]]), (1, 9, 9)
