@@ -48,7 +48,7 @@ def pack(chips: Sequence[Chip]) -> Tensors:
     tensors: Tensors = {}
     for index, (patch, target, groups, grid, origin, corner) in enumerate(chips):
         place = [origin, corner, grid.crs and grid.crs.to_wkt(), grid.transform[:6]]
-        parts = (
+        parts: tuple[NDArray[Any], ...] = (
             patch.values,
             np.where(patch.valid, target, NO_DATA),
             np.frombuffer(zlib.compress(groups.tobytes()), np.uint8),

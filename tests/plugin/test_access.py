@@ -50,6 +50,7 @@ def test_tab_reaches_every_control_in_order_in_a_dock_of_320_pixels(analyst, qtb
         dock.tabs.setCurrentIndex(index)
         qtbot.wait(50)
         page, reached = dock.tabs.currentWidget(), []
+        analyst.photograph(f"narrow {index}", dock)
         assert (dock.width(), page.horizontalScrollBar().maximum()) == (320, 0)
         dock.tabs.tabBar().setFocus()
         for _ in range(80):
