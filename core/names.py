@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 BACKGROUND = "background"  # the class of all that is not labelled in a fully checked area
 
@@ -38,3 +39,8 @@ def kind_of_cover(name: str) -> str | None:
     words = re.findall(r"[^\W_]+", name_key(name))
     kinds = (k for k, start in KINDS_OF_COVER.items() if any(re.match(start, w) for w in words))
     return next(kinds, None)
+
+
+def first_of(names: Sequence[str]) -> str:
+    """For a message about several things."""
+    return f"'{names[0]}'" + (f" and {len(names) - 1} more" if names[1:] else "")

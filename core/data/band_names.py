@@ -56,10 +56,11 @@ def order_for(own: Names, wanted: Names) -> list[int] | None:
     """By name, or as they are where no name speaks against that; otherwise None."""
     if len(own) != len(wanted):
         return None
-    found = [at for at in find_bands(own, wanted) if at is not None]
+    places = find_bands(own, wanted)
+    found = [at for at in places if at is not None]
     if len(found) == len(wanted):
         return found
-    moved = any(at not in (None, index) for index, at in enumerate(find_bands(own, wanted)))
+    moved = any(at not in (None, index) for index, at in enumerate(places))
     pairs = zip(map(_Name.of, own), map(_Name.of, wanted), strict=True)
     return None if moved or any(a.same_as(b) is False for a, b in pairs) else list(range(len(own)))
 

@@ -20,7 +20,7 @@ MAX_ENLARGEMENT = 32
 
 def measure_bands(image: Image, pixels: NDArray[np.float32], rgb: Sequence[int] | None) -> Bands:
     """The scaling of a new domain, from its first image and a sample [band, pixel] of all."""
-    count = len(image.order) - image.extras
+    count = image.own_bands
     if rgb is not None and (len(rgb) != 3 or not all(1 <= band <= count for band in rgb)):
         raise InputError(
             f"The true-colour bands {list(rgb)} do not fit '{image.name}'. Give three numbers "
@@ -59,7 +59,7 @@ def lens_for(bands: Bands, domains: Sequence[Domain]) -> Bands:
 
 def true_colour_bands(image: Image) -> list[int]:
     """Red, green and blue: by band names, by colour tags, or else by the number of bands."""
-    count = len(image.order) - image.extras
+    count = image.own_bands
     meanings, numbers = (of(image.band_names[:count]) for of in (band_meanings, band_numbers))
     if {colour.name for colour in RGB} <= set(meanings):
         return [meanings.index(colour.name) for colour in RGB]
@@ -84,7 +84,7 @@ def align(image: Image, names: Names, metres: float | None, owner: str, extras: 
     The last `extras` of the names are those of extra layers.
     """
     image = image.with_bands(len(names))
-    own, count = image.band_names, len(image.order) - image.extras
+    own, count = image.band_names, image.own_bands
     if image.source.bands and "bands" not in image.source.recalled and len(own) == len(names):
         # Bands that the user chose are in the order that they mean.
         later = order_for(own[count:], names[count:])

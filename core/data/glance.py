@@ -54,9 +54,10 @@ def levels(image: Image) -> Levels | None:
 def share_lost_to_extras(image: Image) -> float:
     """Of the pixels that have data, about how many its extra layers lack."""
     grid = image.grid.upright
-    layers = image.files[len(image.source.files) :]
     boxes = sample_boxes(grid.box)
-    covered = [np.all([file.read(grid, box).valid for file in layers], 0) for box in boxes]
+    covered = [
+        np.all([file.read(grid, box).valid for file in image.extra_files], 0) for box in boxes
+    ]
     if all(own.all() for own in covered):
         return 0
     shown = [image.files[0].read(grid, box).valid for box in boxes]
@@ -72,7 +73,7 @@ def sampled_pixels(image: Image) -> NDArray[np.float32]:
 @lru_cache(maxsize=10_000)
 def _glance(stamped: _Stamped) -> tuple[str, Levels | None]:
     image = stamped.image
-    samples, own = _samples(image), slice(len(image.order) - image.extras)
+    samples, own = _samples(image), slice(image.own_bands)
     digest = hashlib.sha256(repr(image.grid.box).encode())
     for patch in samples.values():
         digest.update(np.ascontiguousarray(patch.values[own]))

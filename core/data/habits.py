@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..manifest import Domain, Habit
+from ..names import first_of
 from ..progress import Reporter
 from ..requests import Reading
 from .band_names import find_bands
@@ -20,9 +21,7 @@ NOTICEABLE_GAP = 0.01
 def habit_of(image: Image, reading: Reading) -> Habit:
     return Habit(
         stored_bands=len(image.stored_names),
-        bands=[index + 1 for index in image.order[: len(image.order) - image.extras]]
-        if image.source.bands
-        else [],
+        bands=[index + 1 for index in image.order[: image.own_bands]] if image.source.bands else [],
         masked=image.mask is not None,
         mask_band=None if reading.mask else reading.mask_band,
         mask_values=list(words(reading.mask_values)),
@@ -68,10 +67,6 @@ def extra_layers(domain: Domain) -> list[tuple[str, ...]]:
 
 def tell_of_reading(images: Sequence[Image], domain: Domain, reporter: Reporter) -> None:
     """Whatever the user did not ask for, and may not expect."""
-
-    def first_of(some: Sequence[Image]) -> str:
-        return f"'{some[0].name}'" + (f" and {len(some) - 1} more" if some[1:] else "")
-
     for source in (image.source for image in images):
         used = {
             "mask": f"band {domain.habit.mask_band} as the mask",
@@ -80,19 +75,20 @@ def tell_of_reading(images: Sequence[Image], domain: Domain, reporter: Reporter)
         }
         if what := " and ".join(used[name] for name in source.recalled):
             reporter.warn(f"Using {what}, as '{domain.name}' was learnt.")
-    bare = [image for image in images if not (image.mask or image.source.unmasked)]
+    bare = [image.name for image in images if not (image.mask or image.source.unmasked)]
     if bare and domain.habit.masked:
         reporter.warn(
             f"'{domain.name}' was learnt with a mask, but {first_of(bare)} has none, so any clouds "
             "count as ground. Give one, or none if it is clear (--mask)."
         )
-    if gaps := [i for i in images if i.extras and share_lost_to_extras(i) > NOTICEABLE_GAP]:
+    lost = {image.name: share_lost_to_extras(image) for image in images if image.extras}
+    if gaps := [name for name, share in lost.items() if share > NOTICEABLE_GAP]:
         reporter.warn(
-            f"An extra layer has no data for about {share_lost_to_extras(gaps[0]):.0%} of "
+            f"An extra layer has no data for about {lost[gaps[0]]:.0%} of "
             f"{first_of(gaps)}, which is left out. Fill its gaps, or give one that covers it all."
         )
     metres = None if domain.chip else domain.native
-    if resampled := [image for image in images if image.grid.at_resolution(metres) != image.grid]:
+    if resampled := [i.name for i in images if i.grid.at_resolution(metres) != i.grid]:
         reporter.warn(
             f"{first_of(resampled)} will be resampled to the domain's {domain.resolution:.3g} m a "
             "pixel for classifying."

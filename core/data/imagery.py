@@ -59,9 +59,18 @@ class Image:
         return self.files[: len(self.source.files)]
 
     @property
+    def extra_files(self) -> tuple[BandFile, ...]:
+        return self.files[len(self.source.files) :]
+
+    @property
+    def own_bands(self) -> int:
+        """How many of its bands come before the extra layers."""
+        return len(self.order) - self.extras
+
+    @property
     def extras(self) -> int:
         """How many of its last bands are extra layers."""
-        return sum(len(file.names) for file in self.files[len(self.source.files) :])
+        return sum(len(file.names) for file in self.extra_files)
 
     @property
     def dtype(self) -> str:
@@ -78,7 +87,7 @@ class Image:
 
     @property
     def band_names(self) -> list[str | None]:
-        extras = [name for file in self.files[len(self.source.files) :] for name in file.names]
+        extras = [name for file in self.extra_files for name in file.names]
         names = [*self.stored_names, *extras]
         return [names[index] for index in self.order]
 

@@ -18,6 +18,7 @@ from ..files import check_outputs, clear_partials, write_bytes
 from ..manifest import Domain, Manifest
 from ..mapping.panels import Painter, Panel
 from ..mapping.windows import STRIDE
+from ..names import first_of
 from ..progress import Reporter
 from ..requests import PredictRequest
 from ..results import MappedFile, PredictResult
@@ -179,18 +180,18 @@ def _check_target(manifest: Manifest, request: PredictRequest) -> None:
 
 
 def _warn_of_choices(files: Sequence[MappedFile], names: Sequence[str], reporter: Reporter) -> None:
-    def first_of(flag: list[bool]) -> tuple[str, MappedFile]:
-        more = f" and {sum(flag) - 1} more" if sum(flag) > 1 else ""
-        return f"'{names[flag.index(True)]}'{more}", files[flag.index(True)]
+    def flagged(key: str) -> tuple[str, MappedFile] | None:
+        own = [index for index, file in enumerate(files) if key in file]
+        return (first_of([names[index] for index in own]), files[own[0]]) if own else None
 
-    if any(flag := ["unfamiliar" in file for file in files]):
-        which, file = first_of(flag)
+    if found := flagged("unfamiliar"):
+        which, file = found
         reporter.warn(
             f"No domain resembles {which}, so the map by '{file['domain']}' may be poor. Consider "
             "adding such imagery as a new domain."
         )
-    if any(flag := ["close_call" in file for file in files]):
-        which, file = first_of(flag)
+    if found := flagged("close_call"):
+        which, file = found
         reporter.warn(
             f"A close call for {which}: '{file['domain']}' was chosen, but '{file['close_call']}' "
             "fits nearly as well. Name the domain to be sure (--domain)."

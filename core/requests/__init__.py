@@ -56,7 +56,6 @@ from .managing import (
 )
 from .shared import (
     FOUND_MASK,
-    MASK_PRESETS,
     NO_MASK,
     Computing,
     Labelling,

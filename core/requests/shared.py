@@ -13,7 +13,6 @@ from . import flags
 from .flags import PathLike, Paths, flag
 
 NO_MASK, FOUND_MASK = "none", "auto"
-MASK_PRESETS = ("scl", "qa_pixel")
 
 ForEachImage = Union[float, Sequence[Optional[float]], None]
 

@@ -16,6 +16,7 @@ from qgis.PyQt.QtCore import QEvent, QLockFile
 from qgis.PyQt.QtWidgets import QApplication
 
 from analyst import Analyst, Desktop
+from landlore import proof
 from landlore.networks.device import Device
 from mirror import INDEX, PASSWORD, PYTORCH, USER, Mirror, wheel
 
@@ -102,7 +103,7 @@ def computer(package, tmp_path, monkeypatch):
     (recipe / "proof.py").write_text(SMALL_PROOF)
     for name in ("installation", "install.installer"):
         monkeypatch.setattr(module(name), "RECIPE", recipe)
-    monkeypatch.setattr(module("install.installer"), "PROOF", recipe / "proof.py")
+    monkeypatch.setattr(module("install.installer"), "PROOF", [recipe / "proof.py"])
     monkeypatch.setattr(module("install.builds"), "WITHOUT_CUDA", (1e8, 2e8))
     monkeypatch.setattr(module("install.builds"), "WITH_CUDA", (3e8, 4e8))
     monkeypatch.setenv("LANDLORE_ENGINE_HOME", str(tmp_path / "my disk"))
@@ -288,8 +289,8 @@ def test_pips_index_is_honoured(package, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a CUDA device that fails")
-def test_the_proof_takes_only_a_device_that_computes(package, monkeypatch):
-    proof, broken = module("install.proof"), Device("cuda", "Broken GPU", torch.float32)
+def test_the_proof_takes_only_a_device_that_computes(monkeypatch):
+    broken = Device("cuda", "Broken GPU", torch.float32)
     monkeypatch.setattr(proof, "accelerators", lambda: [broken])
     found = proof.findings()
     assert "gpu" not in found

@@ -18,14 +18,13 @@ from environment import ROOT
 from package import PLUGIN, REQUIREMENTS, build, stage
 from pins import PINS
 
-OUTSIDE_QGIS = ROOT / "plugin/engine/install/proof.py"
 # The repository also needs author, email, tracker and repository, which the publisher fills in.
 METADATA = ("name", "description", "version", "qgisMinimumVersion", "about", "changelog")
 SKIPPABLE = {"B404", "B603"}  # those that we use, of the rules that the repository lets one waive
 
 
 def imports(folder):
-    for path in set((ROOT / folder).rglob("*.py")) - {OUTSIDE_QGIS}:
+    for path in (ROOT / folder).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)

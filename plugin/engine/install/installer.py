@@ -23,7 +23,7 @@ from .builds import FROM_INDEX, Build, gigabytes, system
 from .uv import obtain_uv, uv_environment
 
 OWN_PYTHON, USABLE_PYTHONS = "3.12", ">=3.11,<3.15"  # those that the pins have wheels for
-PROOF = Path(__file__).with_name("proof.py")
+PROOF = ("-m", "landlore.proof")
 # Relative names, because uv splits a constraint's path at spaces. Wheels only: nothing is built.
 PACKAGES = (REQUIREMENTS, "--constraints", PINS, "--only-binary", ":all:")
 SECONDS_BETWEEN_MEASURES = 2
@@ -138,7 +138,7 @@ class Installer:
 
     def _prove(self) -> dict[str, str]:
         python = self._installation.python
-        lines = self._run([python, PROOF], engine_environment(str(python)))
+        lines = self._run([python, *PROOF], engine_environment(str(python)))
         return json.loads(next(line for line in reversed(lines) if line.startswith("{")))
 
     def _step(self, percent: int, text: str) -> None:

@@ -1,19 +1,18 @@
-"""Run by a new environment's Python, never by QGIS: shows that the engine works, and where."""
+"""Shows that a new environment can run the engine, and on which device. The installer runs it."""
 
 import importlib
 import json
 import pkgutil
 import platform
-from typing import Any
+from pathlib import Path
 
 import torch
 
-import landlore
-from landlore.networks.device import accelerators
-from landlore.networks.features import MAX_RELATIVE_ERROR
+from .networks.device import Device, accelerators
+from .networks.features import MAX_RELATIVE_ERROR
 
 
-def fault_of(device: Any) -> str:
+def fault_of(device: Device) -> str:
     """A GPU that torch lists may still lack kernels, so compute on it as the engine would."""
     network = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 3), torch.nn.Linear(30, 8))
     pictures = torch.rand(2, 3, 32, 32)
@@ -27,7 +26,7 @@ def fault_of(device: Any) -> str:
 
 
 def findings() -> dict[str, str]:
-    for module in pkgutil.walk_packages(landlore.__path__, "landlore."):
+    for module in pkgutil.walk_packages([str(Path(__file__).parent)], "landlore."):
         if module.name != "landlore.__main__":
             importlib.import_module(module.name)
     found = {"python": platform.python_version(), "torch": torch.__version__}
