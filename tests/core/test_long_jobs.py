@@ -1,10 +1,13 @@
 """Long jobs carry on after an interruption, here or on a real Dask cluster on loopback."""
 
 import socket
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import rasterio.shutil
 
 from helpers import map_of, read, scene_folders
 from landlore import InputError, Model
@@ -16,6 +19,16 @@ from landscapes import AERIAL, generate, write_raster
 from local_cluster import local_cluster
 
 pytestmark = pytest.mark.filterwarnings("ignore::landlore.LandloreWarning")
+
+# Tornado, which Dask brings, serves ranges of a file.
+FILE_SERVER = """
+from tornado import httpserver, ioloop, netutil, web
+sockets = netutil.bind_sockets(0, "127.0.0.1")
+files = web.Application([("/(.*)", web.StaticFileHandler, {"path": "."})])
+httpserver.HTTPServer(files).add_sockets(sockets)
+print(sockets[0].getsockname()[1])
+ioloop.IOLoop.current().start()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +116,19 @@ def test_a_cluster_labels_scenes_as_one_machine_does(cluster, tmp_path):
     model.predict(scenes, tmp_path / "here.csv")
     model.predict(scenes, tmp_path / "there.csv", scheduler=cluster.address)
     assert (tmp_path / "here.csv").read_text() == (tmp_path / "there.csv").read_text()
+
+
+def test_workers_read_a_cloud_optimised_geotiff(trained, wide, cluster, tmp_path):
+    rasterio.shutil.copy(wide.image, tmp_path / "cog.tif", driver="COG")
+    with subprocess.Popen(
+        [sys.executable, "-uc", FILE_SERVER], cwd=tmp_path, stdout=subprocess.PIPE
+    ) as server:
+        try:
+            address = f"http://127.0.0.1:{int(server.stdout.readline())}/cog.tif"
+            mapped = map_of(trained, address, tmp_path, scheduler=cluster.address)
+        finally:
+            server.kill()
+    assert np.array_equal(mapped, wide.map)
 
 
 def test_a_cluster_gives_the_local_map_also_when_a_worker_dies(
