@@ -57,8 +57,11 @@ class ExportedInput:
 
     def __init__(self, layer: QgsRasterLayer) -> None:
         self.name, self.crs, self._extent = layer.name(), layer.crs(), layer.extent()
-        self._provider = provider = layer.dataProvider().clone()
-        provider.moveToThread(None)
+        # One clone serves all blocks. PyQt lists such objects without a lock, so making and
+        # dropping them in a task can crash QGIS.
+        self._pipe, provider = QgsRasterPipe(), layer.dataProvider()
+        self._pipe.set(provider.clone())
+        self._pipe.moveToThread(None)
         self._key = hashlib.sha256(layer.source().encode()).hexdigest()[:16]
         self._context = QgsProject.instance().transformContext()
         self._picture = provider.dataType(1) in PICTURE_TYPES
@@ -193,11 +196,9 @@ class ExportedInput:
         return file
 
     def _draw(self, box: QgsRectangle, size: float, file: Path) -> Path:
-        pipe, feedback = QgsRasterPipe(), QgsRasterBlockFeedback()
-        pipe.set(self._provider.clone())
-        writer = QgsRasterFileWriter(str(file))
+        writer, feedback = QgsRasterFileWriter(str(file)), QgsRasterBlockFeedback()
         shape = round(box.width() / size), round(box.height() / size)
-        failed = writer.writeRaster(pipe, *shape, box, self.crs, self._context, feedback)
+        failed = writer.writeRaster(self._pipe, *shape, box, self.crs, self._context, feedback)
         if failed != Qgis.RasterFileWriterResult.Success:
             # QGIS's own message would hold the layer's address, and perhaps a key.
             raise InputError(
