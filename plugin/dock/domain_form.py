@@ -16,7 +16,7 @@ from ..bundled.landlore.language import tr
 from ..bundled.landlore.names import name_key
 from ..bundled.landlore.results import DomainReport
 from ..engine.job import Job
-from ..engine.notices import export_notices, learnt_notice
+from ..engine.notices import learnt_notice
 from ..layers.handover import Handover
 from ..layers.labels import class_names_in
 from ..layers.lessons import Inputs, layer_inputs
@@ -24,6 +24,7 @@ from ..layers.palette import colours_of
 from ..layers.rasters import palette_names, shared_name
 from ..session import Session
 from .class_palette import ClassPalette
+from .export_question import ask_to_export
 from .lesson_picker import LessonPicker
 from .live_preview import LivePreview
 from .next_places import NextPlaces
@@ -285,12 +286,8 @@ class DomainForm(QWidget):
             else:
                 learn()
 
-        def offer_export(_: list[Any]) -> None:
-            ask(self, "\n\n".join(export_notices(measuring.exports)), tr("Export"), begin)
-
         if choices["metres"]:
-            measuring = Job.measuring(inputs)
-            session.run(tr("measuring the export"), measuring, offer_export)
+            ask_to_export(self, session, inputs, begin)
         else:
             begin()
 

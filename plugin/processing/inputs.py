@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
     Qgis,
     QgsProcessingContext,
+    QgsProcessingFeedback,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterMapLayer,
@@ -132,6 +134,19 @@ class TakesLabels(TakesImagery):
             tr('Names for numbered classes, such as {"1": "water"}'),
             advanced=True,
         )
+
+    def run_lesson(
+        self,
+        kind: Callable[..., Any],
+        inputs: Inputs,
+        feedback: QgsProcessingFeedback,
+        **options: Any,
+    ) -> Any:
+        """The log first states the size of any export."""
+        from ..engine.job import Job
+
+        self.run_job(Job.measuring(inputs), feedback)
+        return self.run_request(kind, inputs, feedback, **options)
 
     def lesson(self, values: Values, context: QgsProcessingContext) -> Inputs:
         from ..layers.labels import likely_class_field

@@ -96,11 +96,9 @@ class AddDomain(TakesLabels):
     def work(self, feedback: QgsProcessingFeedback) -> Values:
         from ..bundled.landlore import tables
         from ..bundled.landlore.requests import AddRequest
-        from ..engine.job import Job
         from ..engine.notices import learnt_notice
 
-        self.run_job(Job.measuring(self._inputs), feedback)
-        result = self.run_request(AddRequest, self._inputs, feedback, **self._options)
+        result = self.run_lesson(AddRequest, self._inputs, feedback, **self._options)
         domain = next(own for own in result["domains"] if own["name"] == result["domain"])
         for line in (learnt_notice(domain), domain["basis"], tables.verdict(result)):
             feedback.pushInfo(line)

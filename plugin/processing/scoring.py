@@ -52,10 +52,8 @@ class Evaluate(TakesLabels):
     def work(self, feedback: QgsProcessingFeedback) -> Values:
         from ..bundled.landlore import tables
         from ..bundled.landlore.requests import EvaluateRequest
-        from ..engine.job import Job
 
-        self.run_job(Job.measuring(self._inputs), feedback)
-        result = self.run_request(EvaluateRequest, self._inputs, feedback, domain=self._domain)
+        result = self.run_lesson(EvaluateRequest, self._inputs, feedback, domain=self._domain)
         feedback.pushInfo(tables.summary(result, result["task"]))
         self.log_table(tables.class_table(result, result["task"]), feedback)
         return {
@@ -85,7 +83,7 @@ class ReviewLabels(Evaluate):
         from ..bundled.landlore.requests import ReviewRequest
 
         options: Values = {"domain": self._domain, "output": self._output, "overwrite": True}
-        result = self.run_request(ReviewRequest, self._inputs, feedback, **options)
+        result = self.run_lesson(ReviewRequest, self._inputs, feedback, **options)
         self.log_table(tables.review_table(result["review"]), feedback)
         self.styles = {path: lambda _: None for path in result["files"]}
         written = self._output if result["files"] else None

@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 import rasterio
-from qgis.core import QgsCoordinateReferenceSystem, QgsProject, QgsRasterLayer, QgsRectangle
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProject,
+    QgsRasterDataProvider,
+    QgsRasterLayer,
+    QgsRectangle,
+)
 from scipy import ndimage
 
 from helpers import snapshot
@@ -46,6 +52,9 @@ def test_a_web_layer_is_learnt_and_mapped_and_keeps_its_credentials(analyst, ser
     analyst.start_adding("web", layer, analyst.vector(tmp_path / "labels.gpkg"))
     assert "of &#x27;web&#x27; at 0.59" in analyst.agree()
     analyst.finish()
+    analyst.click(form.review.check)
+    assert "of &#x27;web&#x27; at 0.59" in analyst.agree()
+    analyst.finish()
 
     mapped, others = on_landscape(analyst.segment(agree=True).source())
     assert (mapped == server.landscape.truth + 1).mean() > 0.9
@@ -85,6 +94,16 @@ def test_an_export_says_when_there_is_nothing_or_no_pixel_size(export, server):
         export(layer, QgsRectangle(5000, 5000, 5010, 5010), 0.6)
     with pytest.raises(InputError, match="no pixel size of its own"):
         export(layer, AROUND, None)
+
+
+def test_an_export_clones_no_provider_in_its_task(package, server, tmp_path, monkeypatch):
+    from landlore_qgis.layers.exports import ExportedInput
+    from landlore_qgis.layers.handover import Handover
+
+    taken = ExportedInput(QgsRasterLayer(server.source("xyz"), "web", "wms"))
+    monkeypatch.setattr(QgsRasterDataProvider, "clone", lambda _: pytest.fail("it races in PyQt"))
+    path = taken.hand_over(Handover(tmp_path, lambda: False), [AROUND], 0.6)
+    assert on_landscape(path)[1] == pytest.approx(0, abs=RIM)
 
 
 def test_tiles_that_failed_are_fetched_again(export, server, tmp_path):
