@@ -18,7 +18,7 @@ from qgis.core import (
     QgsRasterMinMaxOrigin,
 )
 from qgis.PyQt.QtCore import QDeadlineTimer, QTimer
-from qgis.PyQt.QtWidgets import QDockWidget
+from qgis.PyQt.QtWidgets import QDockWidget, QMessageBox
 
 Wait = Callable[[], bool]
 
@@ -59,6 +59,15 @@ def open_dock() -> Any:
 
     plugin.dock.session.said.connect(hear)
     return plugin.dock
+
+
+def click_through(dock: Any, button: Any) -> Iterator[Wait]:
+    """Until its job ends, agreeing to any question."""
+    button.click()
+    yield lambda: dock.session.idle
+    for question in (box for box in dock.findChildren(QMessageBox) if box.isVisible()):
+        question.button(QMessageBox.StandardButton.Ok).click()
+        yield lambda: dock.session.idle
 
 
 def imagery(paths: list[str], name: str) -> list[QgsRasterLayer]:

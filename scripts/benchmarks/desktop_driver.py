@@ -18,9 +18,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QDesktopServices
-from qgis.PyQt.QtWidgets import QMessageBox
 
-from driving import FOLDER, Wait, drive, new_project, open_dock, pause, zoom_to
+from driving import FOLDER, Wait, click_through, drive, new_project, open_dock, pause, zoom_to
 
 VIEW, SQUARE, FIRST_LABELS, EDITS = 1024, 12, 20, 12
 
@@ -88,11 +87,7 @@ def job() -> Iterator[Wait]:
 
     def run(name: str, button: Any) -> Iterator[Wait]:
         pulse.job = name
-        button.click()
-        yield lambda: session.idle
-        for question in (box for box in dock.findChildren(QMessageBox) if box.isVisible()):
-            question.button(QMessageBox.StandardButton.Ok).click()
-            yield lambda: session.idle
+        yield from click_through(dock, button)
         yield pause(500)
         pulse.job = ""
 

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import PIL.Image
+import rasterio
+import rasterio.transform
 from affine import Affine
 
 from landscapes import write_raster
@@ -24,3 +27,13 @@ def patchwork(data: Path, folder: Path, side: int, seed: int = 0) -> tuple[Path,
             folder / f"{kind}.tif", np.vstack(rows).transpose(2, 0, 1), zlevel=1, **profile
         )
     return folder / "images.tif", folder / "masks.tif"
+
+
+def points_on(masks: Path, count: int) -> None:
+    """Labelled points, as `points.gpkg` beside the masks."""
+    with rasterio.open(masks) as source:
+        codes, crs = source.read(1), source.crs
+    rows, columns = np.random.default_rng(0).choice(np.argwhere(codes), count).T
+    places = geopandas.points_from_xy(*rasterio.transform.xy(GRID, rows, columns), crs=crs)
+    frame = geopandas.GeoDataFrame({"class": codes[rows, columns]}, geometry=places)
+    frame.to_file(masks.with_name("points.gpkg"))
