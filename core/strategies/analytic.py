@@ -48,10 +48,10 @@ class Analytic(SegmentStrategy):
         taught = folds.taught
         del sample, folds  # hundreds of megabytes
 
+        first = solved([*earlier.values(), kept], loan)
         if not lesson.complete:
-            first = solved([*earlier.values(), kept], loan)
             kept = kept._replace(guessed=guessed_sums(lesson, pixels, first, reporter, LEARNT_AT))
-        elif found := finish_for(lesson, pixels, heads, taught, reporter, LEARNT_AT):
+        elif found := finish_for(lesson, pixels, first, heads, taught, reporter, LEARNT_AT):
             kept, judged = kept._replace(finish=found[0]), found[1]
         parts = [*earlier.values(), kept]
         return Learnt(

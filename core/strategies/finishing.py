@@ -21,17 +21,20 @@ MAX_TILES, MAX_SCORES = 240, 600_000
 LEAST_AREAS = 2 * FOLDS  # of each class, for its gains to mean anything
 SHARPNESS, RARE_BELOW, PENALTY, ITERATIONS = 5, 1.3, 1e-3, 30  # of the logistic fit
 ROUNDS = 6
+SECOND_PASS = 0.04  # of the progress bar
 
 
 def finish_for(
     lesson: Lesson,
     pixels: PixelFeatures,
+    whole: Head,
     heads: Mapping[int, Head],
     taught: Mapping[int, Tensor],
     reporter: Reporter,
     until: float,
 ) -> tuple[Tensor, Judged] | None:
-    """[term, class] with the offsets as a last row, and the labels as scored under them."""
+    """[term, class] for the `whole` fit, with the offsets as a last row; and the labels as the
+    folds' `heads` score them."""
     classes, live, areas = (
         lesson.domain.classes,
         lesson.domain.live_classes(),
@@ -42,25 +45,32 @@ def finish_for(
     by_area = len(classes) == 2 or any(own.is_background for own in classes)
     if not (lesson.complete and heads and least >= (1 if by_area else LEAST_AREAS)):
         return None
-    truth, terms, folds, stands_for = _out_of_fold(lesson, pixels, heads, taught, reporter, until)
+    first = until - SECOND_PASS * by_area
+    truth, terms, folds, stands_for = _mapped(lesson, pixels, heads, taught, reporter, first)
     known = truth != UNLABELLED
     if not set(live) <= set(truth[known].unique().tolist()):
         return None
     finish = plain_finish(len(classes))
     if least >= LEAST_AREAS:
         finish = _fitted(terms[known], truth[known], finish)
-    scores = (terms * finish[:-1]).sum(1) + finish[-1]
+    scores = _finished(terms, finish)
     if by_area:
+        seen = _mapped(lesson, pixels, dict.fromkeys(heads, whole), taught, reporter, until).scores
         offsets = matching_offsets(scores[known], truth[known])
-        finish[-1], scores = finish[-1] + offsets, scores + offsets
+        finish[-1] += for_whole_fit(offsets, _finished(seen[known], finish), truth[known])
+        scores += offsets
     return finish, Judged(truth, scores, folds, stands_for)
+
+
+def _finished(terms: Tensor, finish: Tensor) -> Tensor:
+    return (terms * finish[:-1]).sum(1) + finish[-1]
 
 
 def plain_finish(classes: int) -> Tensor:
     return torch.tensor([*PLAIN_GAINS, 0.0])[:, None].repeat(1, classes)
 
 
-def _out_of_fold(
+def _mapped(
     lesson: Lesson,
     pixels: PixelFeatures,
     heads: Mapping[int, Head],
@@ -68,7 +78,7 @@ def _out_of_fold(
     reporter: Reporter,
     until: float,
 ) -> Judged:
-    """A sample of the labelled pixels, with scores [pixel, term, class]."""
+    """A sample of the labelled pixels, with scores [pixel, term, class] by their fold's head."""
     domain, labelled = lesson.domain, sum(lesson.contribution.trained)
     indexes = range(0, lesson.size, -(-lesson.size // MAX_TILES))
     rate = min(1, MAX_SCORES / len(domain.classes) / labelled * indexes.step)
@@ -126,3 +136,11 @@ def matching_offsets(scores: Tensor, truth: Tensor) -> Tensor:
             ends = [needed.kthvalue(counts[index] + past).values for past in (0, 1)]
             offsets[index] = (ends[0] + ends[1]) / 2
     return offsets - offsets.mean()
+
+
+def for_whole_fit(offsets: Tensor, scores: Tensor, truth: Tensor) -> Tensor:
+    """The folds' offsets under Burman's correction, from the whole fit's scores of its own labels.
+
+    That fit misses less than a fold's does, so their offsets would inflate a rare class.
+    """
+    return offsets.lerp(matching_offsets(scores, truth), 1 / FOLDS)

@@ -93,6 +93,24 @@ def test_offsets_give_each_class_its_true_count():
     )
 
 
+def test_a_plot_unlike_the_others_does_not_inflate_the_target(tmp_path):
+    rng, red, blue = np.random.default_rng(0), (190, 80, 70), (60, 110, 190)
+
+    def plots(name):
+        images, masks = tmp_path / name / "images", tmp_path / name / "masks"
+        for index, colour in enumerate((red, red, red, blue)):
+            roof = np.roll(np.pad(np.ones((48, 48), "uint8"), 40), rng.integers(-30, 30, 2), (0, 1))
+            pixels = rng.normal(np.where(roof, np.reshape(colour, (3, 1, 1)), 110), 25)
+            write_raster(images / f"{index}.png", pixels.clip(0, 255).astype("uint8"), crs=None)
+            write_raster(masks / f"{index}.png", 2 - roof, crs=None)
+        return {"image": images, "labels": masks, "within": masks, "classes": {1: "roof"}}
+
+    model = Model(tmp_path / "model")
+    model.add("roofs", **plots("learnt"))
+    counts = np.array(model.evaluate(**plots("new"))["confusion"])
+    assert counts[:, 1].sum() == pytest.approx(counts[1].sum(), rel=0.15)
+
+
 def test_the_folds_choose_a_coarser_resolution_where_it_maps_better(tmp_path, short_search):
     """The shrubs are large and faint, so only many pixels together show them."""
     site = drone_site(tmp_path, side=1100, radius=30, noise=400)
