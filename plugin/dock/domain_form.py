@@ -24,7 +24,7 @@ from ..layers.palette import colours_of
 from ..layers.rasters import palette_names, shared_name
 from ..session import Session
 from .class_palette import ClassPalette
-from .export_question import ask_to_export
+from .export_question import begin_if_agreed
 from .lesson_picker import LessonPicker
 from .live_preview import LivePreview
 from .next_places import NextPlaces
@@ -286,10 +286,7 @@ class DomainForm(QWidget):
             else:
                 learn()
 
-        if choices["metres"]:
-            ask_to_export(self, session, inputs, begin)
-        else:
-            begin()
+        begin_if_agreed(self, session, inputs, choices["metres"], begin)
 
 
 def _task_of(kind: str) -> str:

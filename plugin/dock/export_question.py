@@ -15,9 +15,17 @@ from ..session import Session
 from .widgets import ask
 
 
-def ask_to_export(
-    parent: QWidget, session: Session, inputs: Inputs, begin: Callable[[], None]
+def begin_if_agreed(
+    parent: QWidget,
+    session: Session,
+    inputs: Inputs,
+    metres: float | None,
+    begin: Callable[[], None],
 ) -> None:
+    """Only exports have a pixel size in `metres`; without one there is nothing to ask."""
+    if not metres:
+        begin()
+        return
     measuring = Job.measuring(inputs)
 
     def offer(_: list[Any]) -> None:

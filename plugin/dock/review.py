@@ -16,7 +16,7 @@ from ..bundled.landlore.results import Disagreement
 from ..engine.job import Job
 from ..layers.lessons import layer_inputs
 from ..session import Session
-from .export_question import ask_to_export
+from .export_question import begin_if_agreed
 from .lesson_picker import LessonPicker
 from .place_list import PlaceList
 from .widgets import column_of, tooltip
@@ -59,7 +59,4 @@ class Review(QWidget):
             job = Job(lambda handover: [ReviewRequest(**inputs(handover), **options)])
             self._session.run(tr("checking the labels"), job, done)
 
-        if choices["metres"]:
-            ask_to_export(self, self._session, inputs, begin)
-        else:
-            begin()
+        begin_if_agreed(self, self._session, inputs, choices["metres"], begin)

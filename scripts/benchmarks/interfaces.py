@@ -20,7 +20,8 @@ def interfaces(data: Path, scratch: Path) -> Iterator[Figure]:
     warnings.simplefilter("ignore")
     for side in SIDES:
         for seed, name in enumerate(("learnt", "mapped", "scored")):
-            points_on(patchwork(data, scratch / f"{side} {name}", side, side + seed)[1], POINTS)
+            patchwork(data, scratch / f"{side} {name}", side, seed=side + seed)
+        points_on(scratch / f"{side} learnt" / "masks.tif", POINTS)
     times = times_in_qgis(scratch, "interfaces_driver.py", sides=SIDES, chip=CHIP)
     for side in SIDES:
         learnt, mapped, scored = (scratch / f"{side} {n}" for n in ("learnt", "mapped", "scored"))

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import processing
-from qgis.core import QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsProcessing, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtGui import QDesktopServices
 
 from driving import FOLDER, PLAN, Wait, click_through, drive, new_project, open_dock, pause, zoom_to
 
-TEMPORARY = "TEMPORARY_OUTPUT"
+TEMPORARY = QgsProcessing.TEMPORARY_OUTPUT
 
 
 def job() -> Iterator[Wait]:
