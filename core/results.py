@@ -110,6 +110,7 @@ class Report(TypedDict):
     settings: dict[str, Any]
     trains: bool  # whether the strategy trains a network, which takes minutes or more
     backbone: str
+    backbone_size: str
     can_preview: bool
     can_explain: bool
     can_extend: bool

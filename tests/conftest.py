@@ -15,7 +15,9 @@ import pytest
 from hypothesis import settings
 
 from helpers import Site
-from landlore import Model
+from landlore import InputError, Model
+from landlore.networks.weights import obtain_weights
+from landlore.progress import Reporter
 from landscapes import AERIAL, RADAR, generate
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -58,6 +60,14 @@ def trained(tmp_path_factory, aerial):
 @pytest.fixture
 def model(trained, tmp_path):
     return Model(shutil.copytree(trained.path, tmp_path / "model.landlore"))
+
+
+@pytest.fixture(scope="session")
+def large_weights():
+    try:
+        return obtain_weights(None, None, Reporter(), "large")
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from ..data.sources import as_paths, files_at
 from ..errors import InputError
 from ..manifest import Contribution, Domain, Manifest
 from ..names import name_key
+from ..networks.editions import size_of
 from .plan import Dataset, Plan, Run
 
 # Where the model changed these, so does every strategy, to be fair.
@@ -61,6 +62,7 @@ def _dataset(
         extends=None if number == 1 else domain.name,
         chip=domain.chip,
         resolution=domain.resolution if number == 1 and manifest.task == "segment" else None,
+        backbone_size=size_of(manifest.backbone),  # type: ignore[arg-type]
         seed_offset=part.seed - seed,
         same=[f"{a}={b}" for a, b in manifest.synonyms.items() if "=" not in a],
         renamed={

@@ -34,6 +34,7 @@ class Dataset(Sources):
     name: Name
     chip: int | None = None
     resolution: float | None = None
+    backbone_size: Literal["small", "large"] | None = None
     same: list[str] = []
 
     renamed: dict[str, str] = {}  # from the labels' names for classes to those to report

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ..manifest import Domain, Manifest, Measured, Step
+from ..networks.editions import size_of
 from ..results import (
     ClassLabel,
     ClassScore,
@@ -210,6 +211,7 @@ def report_of(manifest: Manifest) -> Report:
         settings=manifest.settings,
         trains=manifest.trains,
         backbone=manifest.backbone.name,
+        backbone_size=size_of(manifest.backbone),
         can_preview=manifest.previews,
         can_explain=manifest.explains,
         can_extend=manifest.extendable,

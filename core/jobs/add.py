@@ -6,6 +6,7 @@ from ..data.past import NothingNew
 from ..errors import InputError
 from ..evaluation.report import report_of
 from ..manifest import Domain, Manifest
+from ..networks.editions import size_of
 from ..progress import Reporter
 from ..requests import AddRequest, Labelling, Reading, RetrainRequest, options_of
 from ..results import AddResult, Estimate
@@ -87,6 +88,7 @@ def _extended(manifest: Manifest | None, request: AddRequest) -> Domain | None:
         ("task", manifest.task, request.task),
         ("strategy", manifest.strategy, request.strategy),
         ("preset", manifest.preset or request.preset, request.preset),
+        ("backbone size", size_of(manifest.backbone), request.backbone_size),
     ):
         if wanted not in (None, own):
             raise InputError(

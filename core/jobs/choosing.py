@@ -1,7 +1,7 @@
-"""Choosing a model's strategy, preset and settings."""
+"""Choosing a model's strategy, backbone, preset and settings."""
 
 from ..errors import InputError
-from ..manifest import Manifest
+from ..manifest import Backbone, Manifest
 from ..networks.features import open_features
 from ..networks.weights import obtain_weights
 from ..progress import Reporter
@@ -58,9 +58,21 @@ def new_manifest(request: AddRequest, task: str, reporter: Reporter) -> Manifest
             "explains": issubclass(strategy, Explains),
             "preset": preset,
             "settings": strategy.defaults(preset) if preset else {},
-            "backbone": obtain_weights(request.backbone, None, reporter).record,
+            "backbone": _backbone_for(request, strategy, reporter),
         }
     )
+
+
+def _backbone_for(request: AddRequest, strategy: type[Strategy], reporter: Reporter) -> Backbone:
+    """A target needs the large one for its area. Folds of a few plots are too noisy to be asked."""
+    if request.within and request.backbone_size is None and issubclass(strategy, Previews):
+        try:
+            return obtain_weights(request.backbone, None, reporter, "large").record
+        except InputError as error:  # a machine without a network must still learn
+            reporter.warn(
+                f"This model gets the small backbone, which maps a target less well. {error}"
+            )
+    return obtain_weights(request.backbone, None, reporter, request.backbone_size).record
 
 
 def settle(manifest: Manifest, request: AddRequest, reporter: Reporter) -> None:

@@ -32,7 +32,7 @@ def sketch(
     from .choosing import new_manifest
 
     options = options_of(request, Reading, Labelling, Computing)
-    options |= {"rgb": request.rgb, "holdout": 0, "max_tiles": MAX_TILES}
+    options |= {"rgb": request.rgb, "holdout": 0, "max_tiles": MAX_TILES, "backbone_size": "small"}
     adding = AddRequest(NEW_DOMAIN, request.image, request.labels, request.classes, **options)
     manifest = store.read() if store.exists() else None
     if manifest is None or not manifest.domains:

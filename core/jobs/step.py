@@ -72,7 +72,10 @@ class LearningStep:
         check_space(store.folder, ROOM_FOR_A_STEP)
         if manifest:
             store.verify(manifest)
-        obtain_weights(request.backbone, manifest.backbone if manifest else None, reporter)
+        if task == "scene" and request.backbone_size == "large":
+            raise InputError("Scene labels use the small backbone. Leave the backbone size out.")
+        known = manifest.backbone if manifest else None
+        obtain_weights(request.backbone, known, reporter, request.backbone_size)
         self._prepared = prepare(request, task, domains, old, past, reporter)
         reporter.stage("Loading the backbone")
         from .choosing import new_manifest, settle  # only now, since it loads torch

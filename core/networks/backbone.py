@@ -13,15 +13,14 @@ from torch.nn import functional
 
 from ..errors import InputError
 from .device import Device
-from .weights import ARCHITECTURE, BY_HAND
+from .editions import SMALL, Edition
+from .weights import by_hand
 
 INPUT_SIDE = 224
 GRID_SIDE = 16
-TAPPED_BLOCKS = (2, 4, 6, 8)
 SCENE_BLOCKS = (3, 6, 9, 12)
-WIDTH, HEADS = 384, 6
-FEATURES = WIDTH * len(TAPPED_BLOCKS)
-SCENE_FEATURES = 3 * WIDTH * len(SCENE_BLOCKS)
+FEATURES = SMALL.width * len(SMALL.tapped_blocks)
+SCENE_FEATURES = 3 * SMALL.width * len(SCENE_BLOCKS)
 IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # the mean and deviation of its colours
 
 Parameters = dict[str, Tensor]  # under timm's names
@@ -33,16 +32,17 @@ def normalised(pictures: Tensor) -> Tensor:
     return (pictures - mean[:, None, None]) / deviation[:, None, None]
 
 
-def read_parameters(path: Path) -> Parameters:
+def read_parameters(path: Path, edition: Edition) -> Parameters:
     """With the position embeddings brought to the grid that a tile has."""
     try:
         parameters = {name: own.float() for name, own in safetensors.torch.load_file(path).items()}
-        parameters[f"blocks.{max(SCENE_BLOCKS) - 1}.ls2.gamma"].view(WIDTH)
+        parameters[f"blocks.{max(SCENE_BLOCKS) - 1}.ls2.gamma"].view(edition.width)
         whole, patches = parameters["pos_embed"].tensor_split([1], 1)
         planes = patches.mT.unflatten(2, (math.isqrt(patches.shape[1]), -1))
     except (safetensors.SafetensorError, KeyError, RuntimeError) as error:
         raise InputError(
-            f"'{path}' is damaged or is not {ARCHITECTURE}. Delete it, or {BY_HAND}."
+            f"'{path}' is damaged or is not {edition.architecture}. Delete it, or "
+            f"{by_hand(edition.repository, edition.file)}."
         ) from error
     planes = functional.interpolate(planes, GRID_SIDE, mode="bicubic", antialias=True)
     return {**parameters, "pos_embed": torch.cat([whole, planes.flatten(2).mT], 1)}
@@ -52,20 +52,22 @@ class Transformer(ABC):
     """A back end that runs the network."""
 
     name: str
+    edition: Edition
     flops_outside_torch = 0  # so far; torch's own counter misses them
 
     @abstractmethod
     def __call__(self, pixels: Tensor, blocks: Sequence[int]) -> list[Tensor]:
-        """[picture, token, WIDTH] after each of the blocks; the class token comes first."""
+        """[picture, token, width] after each of the blocks; the class token comes first."""
 
 
 class InTorch(Transformer):
-    def __init__(self, parameters: Parameters, device: Device) -> None:
+    def __init__(self, parameters: Parameters, edition: Edition, device: Device) -> None:
         import timm  # slow to import, and a CPU does without
 
         self.name, self._dtype = f"torch {device.kind} {device.dtype}", device.dtype
+        self.edition = edition
         with torch.device("meta"):  # skips a random start that would be overwritten
-            self._vit: Any = timm.create_model(ARCHITECTURE, img_size=INPUT_SIDE)
+            self._vit: Any = timm.create_model(edition.architecture, img_size=INPUT_SIDE)
         self._vit.load_state_dict(parameters, assign=True)
         self._vit.eval().requires_grad_(False).to(device.kind, device.dtype)
 
@@ -81,7 +83,8 @@ class InTorch(Transformer):
 def tile_features(network: Transformer, views: Tensor) -> Tensor:
     """From 8-bit [tile, RGB, row, column] to [tile, GRID_SIDE ** 2, FEATURES]."""
     pixels = functional.interpolate(views / 255, size=INPUT_SIDE, mode="bilinear")
-    return torch.cat(list(map(_patches, network(normalised(pixels), TAPPED_BLOCKS))), -1)
+    taps = network(normalised(pixels), network.edition.tapped_blocks)
+    return torch.cat(list(map(_patches, taps)), -1)
 
 
 def scene_features(network: Transformer, pixels: Tensor) -> Tensor:
@@ -99,4 +102,4 @@ def scene_features(network: Transformer, pixels: Tensor) -> Tensor:
 
 
 def _patches(tokens: Tensor) -> Tensor:
-    return functional.layer_norm(tokens[:, 1:], [WIDTH])
+    return functional.layer_norm(tokens[:, 1:], tokens.shape[-1:])

@@ -31,6 +31,7 @@ from .backbone import (
 )
 from .cache import TensorCache
 from .device import Device, candidates
+from .editions import Edition
 from .weights import Weights
 
 T = TypeVar("T")
@@ -42,8 +43,8 @@ MAX_RELATIVE_ERROR = 0.1  # half precision stays well below this; a broken drive
 
 
 class Features:
-    def __init__(self, parameters: Parameters, device: Device) -> None:
-        self.device, self.network = device, _back_end(parameters, device)
+    def __init__(self, parameters: Parameters, edition: Edition, device: Device) -> None:
+        self.device, self.network = device, _back_end(parameters, edition, device)
         self.backend = f"{self.network.name}, {device.dtype}"
         self._sizes = {name: weight.numel() for name, weight in parameters.items()}
         # Keyed by the pixels, so a changed file can never be served stale features.
@@ -138,17 +139,17 @@ def _key(view: NDArray[np.uint8]) -> bytes:
     return hashlib.sha256(repr(view.shape).encode() + view.tobytes()).digest()
 
 
-def _back_end(parameters: Parameters, device: Device) -> Transformer:
+def _back_end(parameters: Parameters, edition: Edition, device: Device) -> Transformer:
     if device.kind != "cpu":
-        return InTorch(parameters, device)
+        return InTorch(parameters, edition, device)
     from .quantised import Quantised
 
-    return Quantised(parameters)
+    return Quantised(parameters, edition)
 
 
 def open_features(weights: Weights, device: str, reporter: Reporter) -> Features:
     """The process's feature service for these weights; it stays loaded between jobs."""
-    features, refusals = _load(weights.path, weights.record.sha256, device)
+    features, refusals = _load(weights.path, weights.edition, weights.record.sha256, device)
     for refusal in refusals:
         reporter.warn(f"{refusal} Running on: {features.device.label}.")
     reporter.device = features.device.label
@@ -156,15 +157,15 @@ def open_features(weights: Weights, device: str, reporter: Reporter) -> Features
 
 
 @lru_cache(maxsize=1)
-def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
+def _load(path: Path, edition: Edition, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
     devices = candidates(wanted)
-    parameters = read_parameters(path)
+    parameters = read_parameters(path, edition)
     refusals: list[str] = []
     for device in devices:
         if device.kind == "cpu":
-            return Features(parameters, device), refusals
+            return Features(parameters, edition, device), refusals
         try:
-            features = Features(parameters, device)
+            features = Features(parameters, edition, device)
             if matches_cpu(features.network, device.kind, parameters):
                 return features, refusals
             refusals.append(f"{device.label} gives other results than the CPU.")
@@ -177,6 +178,7 @@ def _load(path: Path, _sha256: str, wanted: str) -> tuple[Features, list[str]]:
 def matches_cpu(network: Transformer, device: str, parameters: Parameters) -> bool:
     coarse = np.random.default_rng(0).integers(0, 256, (1, 3, TILE // 8, TILE // 8), np.uint8)
     view = torch.from_numpy(coarse.repeat(8, axis=2).repeat(8, axis=3))
-    expected = tile_features(InTorch(parameters, Device("cpu", "CPU", torch.float32)), view)
+    on_cpu = InTorch(parameters, network.edition, Device("cpu", "CPU", torch.float32))
+    expected = tile_features(on_cpu, view)
     error = (tile_features(network, view.to(device)).cpu() - expected).norm() / expected.norm()
     return bool(error < MAX_RELATIVE_ERROR)

@@ -17,6 +17,7 @@ from .applying import (
     WarmRequest,
 )
 from .flags import (
+    BACKBONE_SIZES,
     DEFAULT_CHIP,
     DEFAULT_HOLDOUT,
     DEFAULT_THRESHOLD,

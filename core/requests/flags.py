@@ -15,6 +15,7 @@ Paths = Union[PathLike, Sequence[PathLike]]
 ClassNames = Union[PathLike, Mapping[Any, str]]
 Setting = Union[bool, int, float, str]
 
+BACKBONE_SIZES = ("small", "large")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 TASKS = ("segment", "scene")
 PRESETS = ("quick", "paper")

@@ -86,6 +86,13 @@ class AddRequest(Computing, Reading, Labelling, _Taught):
             "a new domain's working pixel size (default: the folds choose)", "METRES", type=float
         ),
     )
+    backbone_size: str | None = option(
+        default=None,
+        metadata=flag(
+            "of a new model; large maps better and 5 times slower (default: large with --within)",
+            choices=flags.BACKBONE_SIZES,
+        ),
+    )
 
     # Not a flag: colours such as #2b7bba for classes that have none yet, by name.
     colours: Mapping[str, str] | None = None
@@ -109,6 +116,10 @@ class AddRequest(Computing, Reading, Labelling, _Taught):
             )
         if self.task not in (None, *flags.TASKS):
             raise InputError(f"There is no task '{self.task}'. Use 'segment' or 'scene'.")
+        if self.backbone_size not in (None, *flags.BACKBONE_SIZES):
+            raise InputError(
+                f"There is no backbone '{self.backbone_size}'. Use 'small' or 'large'."
+            )
         for pair in self.same:
             if not all(name.strip() for name in pair.partition("=")):
                 raise InputError(f"'{pair}' is not two class names. Write it as built-up=building.")

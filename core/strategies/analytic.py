@@ -9,7 +9,7 @@ from torch import Tensor
 from ..data.lesson import Lesson
 from ..data.tiles import Tiles
 from ..manifest import SUMS, Contribution, Domain
-from ..networks.backbone import GRID_SIDE, TAPPED_BLOCKS
+from ..networks.backbone import GRID_SIDE
 from ..networks.local import LocalProjection
 from ..progress import Reporter
 from .base import LEARNT_AT, Learnt, Predictor, SegmentStrategy, State, class_weights
@@ -35,7 +35,7 @@ class Analytic(SegmentStrategy):
 
     def learn(self, state: State, lesson: Lesson, reporter: Reporter) -> Learnt:
         domain, new = lesson.domain, lesson.contribution
-        local, views = _local_of(state, lesson), views_for(lesson)
+        local, views = _local_of(state, lesson), views_for(lesson, self.features.network.edition)
         pixels, earlier = PixelFeatures(self.features, local), _kept(state, domain, but=new)
         sample = pixels.sample(lesson, views, reporter, SAMPLED_AT)
         # Other imagery of the same labels would tell each fold its answers.
@@ -100,7 +100,8 @@ class Analytic(SegmentStrategy):
 
     def parameters(self, state: State) -> int:
         heads = (part.size for d in self.model.domains for part in state[_head_of(d)].values())
-        return self.features.parameters(max(TAPPED_BLOCKS)) + sum(heads)
+        blocks = max(self.features.network.edition.tapped_blocks)
+        return self.features.parameters(blocks) + sum(heads)
 
     def _predictor(self, head: Head, local: LocalProjection, domain: Domain) -> Predictor:
         pixels = PixelFeatures(self.features, local)

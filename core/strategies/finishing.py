@@ -21,6 +21,9 @@ MAX_TILES, MAX_SCORES = 240, 600_000
 LEAST_AREAS = 2 * FOLDS  # of each class, for its gains to mean anything
 SHARPNESS, RARE_BELOW, PENALTY, ITERATIONS = 5, 1.3, 1e-3, 30  # of the logistic fit
 ROUNDS = 6
+# One threshold maps too much of a class where it is dense, and too little where it is scattered.
+# Taking this much of the blurred term away evens that out, but overdoes it with fewer areas.
+BLURRED, CROWDING, CROWDED_AREAS = 3, 0.3, 48
 SECOND_PASS = 0.04  # of the progress bar
 
 
@@ -53,6 +56,8 @@ def finish_for(
     finish = plain_finish(len(classes))
     if least >= LEAST_AREAS:
         finish = _fitted(terms[known], truth[known], finish)
+    if by_area and least >= CROWDED_AREAS:
+        finish[BLURRED] -= CROWDING
     scores = _finished(terms, finish)
     if by_area:
         seen = _mapped(lesson, pixels, dict.fromkeys(heads, whole), taught, reporter, until).scores

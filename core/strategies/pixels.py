@@ -15,6 +15,7 @@ from ..data.lesson import Lesson
 from ..data.tiles import Tiles, to_tiles
 from ..networks.backbone import FEATURES, GRID_SIDE
 from ..networks.edges import interpolation, upsample_along_edges
+from ..networks.editions import Edition
 from ..networks.features import Features
 from ..networks.local import UNITS, LocalProjection
 from ..progress import Reporter
@@ -138,9 +139,9 @@ class PixelFeatures:
         return [torch.from_numpy(array).to(self._device) for array in (tiles.bands, tiles.valid)]
 
 
-def views_for(lesson: Lesson) -> int:
+def views_for(lesson: Lesson, edition: Edition) -> int:
     pixels = sum(lesson.contribution.trained)
-    return max(1, min(MAX_VIEWS, TILE_VIEWS // lesson.size, PIXEL_VIEWS // pixels))
+    return max(1, min(MAX_VIEWS, TILE_VIEWS // edition.cost // lesson.size, PIXEL_VIEWS // pixels))
 
 
 def _sampling_rates(pixels: NDArray[np.int64], views: int, size: int) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit
 
 from ..bundled.landlore import tables
 from ..bundled.landlore.language import tr
-from ..bundled.landlore.requests import PRESETS, typed_settings
+from ..bundled.landlore.requests import BACKBONE_SIZES, PRESETS, typed_settings
 from ..bundled.landlore.results import StrategyInfo
 from ..session import Session
 from .widgets import folder_picker, note, show_rows, shrinkable, tooltip
@@ -27,6 +27,20 @@ def preset_box() -> QComboBox:
     return box
 
 
+def _backbone_box() -> QComboBox:
+    box = shrinkable(QComboBox())
+    box.addItem(tr("Automatic"))
+    for size, text in zip(BACKBONE_SIZES, (tr("Small"), tr("Large")), strict=True):
+        box.addItem(text, size)
+    about = tr(
+        "The network that a model sees imagery with; a model keeps its first. The large one maps "
+        "better and 5 times slower, and is a download of 346 MB. Automatic takes it for fully "
+        "checked areas."
+    )
+    box.setToolTip(tooltip(about))
+    return box
+
+
 def settings_box() -> QLineEdit:
     box = QLineEdit()
     box.setPlaceholderText(tr("Such as epochs=20 rate=0.001"))
@@ -40,12 +54,13 @@ class StrategyPicker:
         self._session, self._rows, self._task = session, rows, ""
         self.strategy, self.summary, self.preset = shrinkable(QComboBox()), note(), preset_box()
         self.replay, self.changes = QCheckBox(tr("Keep the training images")), settings_box()
-        self.unlabelled = folder_picker()
+        self.backbone, self.unlabelled = _backbone_box(), folder_picker()
         self.unlabelled.setToolTip(tr("A folder of scenes without labels, to learn from as well"))
         self.unlabelled.lineEdit().setPlaceholderText(tr("The raster's unlabelled parts"))
         rows.addRow(tr("Strategy"), self.strategy)
         rows.addRow(self.summary)
         for label, widget in (
+            (tr("Backbone"), self.backbone),
             *((tr("Preset"), self.preset), (tr("Replay"), self.replay)),
             *((tr("Settings"), self.changes), (tr("Unlabelled"), self.unlabelled)),
         ):
@@ -80,6 +95,8 @@ class StrategyPicker:
 
     def options(self) -> dict[str, Any]:
         options: dict[str, Any] = {"strategy": self.strategy.currentText() or None}
+        if self._has_backbones() and self._session.report is None:
+            options["backbone_size"] = self.backbone.currentData()
         if self.trains:
             options["set"] = typed_settings(self.changes.text())
             if self._session.report is None:
@@ -100,6 +117,9 @@ class StrategyPicker:
             return report["settings"]
         return chosen["settings"][self.preset.currentData() or PRESETS[0]] if chosen else {}
 
+    def _has_backbones(self) -> bool:
+        return self._task == "segment" and not self.trains
+
     def _offers_replay(self) -> bool:
         return self._session.report is None and "replay" in self._settings()
 
@@ -117,7 +137,18 @@ class StrategyPicker:
         fixed = tr("A model keeps its strategy. Click New to start one with another.")
         self.strategy.setToolTip("" if new else fixed)
         self.changes.setToolTip(tooltip("\n".join(f"{k}={v}" for k, v in settings.items())))
+        self._show_backbone()
         show_rows(self._rows, [self.preset], new and self.trains)
         show_rows(self._rows, [self.replay], self._offers_replay())
         show_rows(self._rows, [self.changes], self.trains)
         show_rows(self._rows, [self.unlabelled], bool(settings.get("contrast_weight")))
+
+    def _show_backbone(self) -> None:
+        if report := self._session.report:
+            self.backbone.setCurrentIndex(self.backbone.findData(report["backbone_size"]))
+        elif not self.backbone.isEnabledTo(
+            self.backbone.parentWidget()
+        ):  # it showed the last model's, which is no choice
+            self.backbone.setCurrentIndex(0)
+        self.backbone.setEnabled(report is None)
+        show_rows(self._rows, [self.backbone], self._has_backbones())

@@ -52,6 +52,9 @@ class AddDomain(TakesLabels):
             QgsProcessingParameterString(
                 "STRATEGY", tr("Strategy of a new model, such as dilrs"), optional=True
             ),
+            QgsProcessingParameterString(
+                "BACKBONE_SIZE", tr("Backbone of a new model: small or large"), optional=True
+            ),
             QgsProcessingParameterString("PRESET", tr("Preset: quick or paper"), optional=True),
             QgsProcessingParameterString(
                 "SETTINGS", tr("Settings, such as epochs=20"), optional=True
@@ -85,6 +88,7 @@ class AddDomain(TakesLabels):
             "holdout": self.parameterAsDouble(values, "HOLDOUT", context) / 100,
             "chip": self.parameterAsInt(values, "CHIP", context) or None,
             "strategy": text("STRATEGY").lower() or None,
+            "backbone_size": text("BACKBONE_SIZE").lower() or None,
             "preset": text("PRESET").lower() or None,
             "set": typed_settings(text("SETTINGS")),
             "seed": self.parameterAsInt(values, "SEED", context),

@@ -10,6 +10,7 @@ from helpers import Division
 from landlore.data.lesson import Lesson
 from landlore.data.tiles import to_tiles
 from landlore.networks.edges import upsample_along_edges
+from landlore.networks.editions import SMALL
 from landlore.networks.local import SIDES, LocalProjection, _box_sum
 from landlore.strategies.heads import agreed
 from landlore.strategies.pixels import Head, PixelFeatures, turn, turn_back, views_for
@@ -55,7 +56,7 @@ def test_a_later_choice_of_penalty_prevails_as_far_as_its_labels_weigh():
 )
 def test_half_a_dense_set_gets_no_more_views_than_the_whole(tiles, pixels, views):
     part = SimpleNamespace(trained=[int(pixels)])
-    assert views_for(SimpleNamespace(size=tiles, contribution=part)) == views
+    assert views_for(SimpleNamespace(size=tiles, contribution=part), SMALL) == views
 
 
 def test_there_are_eight_views_and_each_turns_back():

@@ -11,9 +11,11 @@ import torch
 from helpers import map_of, run_json
 from landlore import InputError, LandloreWarning, Model
 from landlore.networks import device, features
-from landlore.networks.backbone import InTorch, read_parameters
+from landlore.networks.backbone import FEATURES, GRID_SIDE, InTorch, read_parameters, tile_features
 from landlore.networks.cache import TensorCache
-from landlore.networks.weights import ARCHITECTURE, FILE, REPOSITORY, REVISION
+from landlore.networks.editions import FILE, LARGE, SMALL
+from landlore.networks.quantised import Quantised
+from products import drone_site
 
 FLOAT = device.Device("cpu", "", torch.float32)
 
@@ -28,14 +30,14 @@ def fresh_service():
 @pytest.fixture
 def hub(tmp_path, weights):
     """A hub on loopback that serves the real weights, and an environment with an empty cache."""
-    served = tmp_path / "hub" / REPOSITORY / "resolve" / REVISION
+    served = tmp_path / "hub" / SMALL.repository / "resolve" / SMALL.revision
     served.mkdir(parents=True)
     shutil.copy(weights.path, served / FILE)
 
     class Handler(SimpleHTTPRequestHandler):
         def end_headers(self):
             self.send_header("ETag", weights.record.sha256)
-            self.send_header("X-Repo-Commit", REVISION)
+            self.send_header("X-Repo-Commit", SMALL.revision)
             super().end_headers()
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "hub"))
@@ -101,26 +103,31 @@ def test_an_accelerator_that_fails_its_test_is_passed_over(trained, aerial, tmp_
 
 
 def test_the_device_test_accepts_half_precision_and_rejects_wrong_results(weights):
-    parameters = read_parameters(weights.path)
-    half = InTorch(parameters, device.Device("cpu", "", torch.bfloat16))
+    parameters = read_parameters(weights.path, SMALL)
+    half = InTorch(parameters, SMALL, device.Device("cpu", "", torch.bfloat16))
     assert features.matches_cpu(half, "cpu", parameters)
     wrong = {**parameters, "blocks.3.attn.proj.weight": torch.zeros(384, 384)}
-    assert not features.matches_cpu(InTorch(wrong, FLOAT), "cpu", parameters)
+    assert not features.matches_cpu(InTorch(wrong, SMALL, FLOAT), "cpu", parameters)
 
 
 def test_the_float_back_end_is_timms_own_network(weights):
     network = timm.create_model(
-        ARCHITECTURE, pretrained=True, pretrained_cfg_overlay={"file": weights.path}, img_size=224
+        SMALL.architecture,
+        pretrained=True,
+        pretrained_cfg_overlay={"file": weights.path},
+        img_size=224,
     )
     pixels = torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0))
-    (tokens,) = InTorch(read_parameters(weights.path), FLOAT)(pixels, [12])
+    (tokens,) = InTorch(read_parameters(weights.path, SMALL), SMALL, FLOAT)(pixels, [12])
     assert torch.allclose(network.norm(tokens), network.forward_features(pixels), atol=1e-3)
 
 
 @pytest.mark.usefixtures("fresh_service")
 def test_a_model_maps_alike_on_another_back_end_and_batch(trained, aerial, tmp_path, monkeypatch):
     usual = map_of(trained, aerial.image, tmp_path)
-    monkeypatch.setattr(features, "_back_end", lambda parameters, _: InTorch(parameters, FLOAT))
+    monkeypatch.setattr(
+        features, "_back_end", lambda parameters, *_: InTorch(parameters, SMALL, FLOAT)
+    )
     monkeypatch.setattr(device.Device, "batch", 4)
     features._load.cache_clear()
     assert (map_of(trained, aerial.image, tmp_path) == usual).mean() > 0.99
@@ -154,3 +161,45 @@ def test_a_backbone_that_was_damaged_on_its_way_is_refused(radar, tmp_path, monk
     monkeypatch.setattr("landlore.networks.weights._cached", lambda *_: tmp_path / FILE)
     with pytest.raises(InputError, match="wrong checksum"):
         Model(tmp_path / "model").add("a", radar.image, radar.labels)
+
+
+def test_eight_bits_do_not_ruin_the_large_backbone(large_weights, aerial):
+    """Its spiking blocks, if rounded, give features that are further off than their own size."""
+    parameters = read_parameters(large_weights.path, LARGE)
+    view = torch.from_numpy(aerial.landscape.values[None, :, :256, :256])
+    exact = tile_features(InTorch(parameters, LARGE, FLOAT), view)
+    rounded = tile_features(Quantised(parameters, LARGE), view)
+    assert exact.shape == (1, GRID_SIDE**2, FEATURES)
+    assert (rounded - exact)[..., LARGE.width :].std() < 0.3
+
+
+@pytest.mark.usefixtures("short_search")
+def test_a_target_takes_the_large_backbone_from_a_folder_that_has_it(
+    weights, large_weights, tmp_path
+):
+    site, folder = drone_site(tmp_path, side=480), tmp_path / "backbone"
+    folder.mkdir()
+    shutil.copy(weights.path, folder / FILE)
+
+    def add(name, domain="a", **options):
+        options |= {"within": site.plots, "backbone": folder, "resolution": 0.06}
+        return Model(tmp_path / name).add(domain, site.image, site.shrubs, **options)
+
+    with pytest.raises(InputError, match=f"no {LARGE.file}"):
+        add("asked", backbone_size="large")
+    with pytest.warns(LandloreWarning, match=f"gets the small backbone.*{LARGE.file}"):
+        assert add("without")["backbone_size"] == "small"
+    shutil.copy(large_weights.path, folder / LARGE.file)
+    assert add("with")["backbone"] == LARGE.repository
+    mapped = map_of(Model(tmp_path / "with"), site.image, tmp_path)
+    assert ((mapped == 1) == site.truth)[site.valid].mean() > 0.95
+    with pytest.raises(InputError, match="backbone size is 'large', not 'small'"):
+        add("with", "b", backbone_size="small")
+
+
+def test_sizes_that_cannot_be_had_are_refused(radar, tmp_path):
+    add = partial(Model(tmp_path / "model").add, "a", radar.image, radar.labels)
+    with pytest.raises(InputError, match="no backbone 'huge'"):
+        add(backbone_size="huge")
+    with pytest.raises(InputError, match="Scene labels use the small"):
+        add(task="scene", backbone_size="large")

@@ -14,6 +14,8 @@ from products import drone_site
 
 pytestmark = pytest.mark.filterwarnings("ignore::landlore.LandloreWarning")
 
+QUICK = {"backbone_size": "small"}
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -23,7 +25,9 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shrubs(site, tmp_path_factory):
     model = Model(tmp_path_factory.mktemp("shrubs") / "model")
-    model.add("shrubs", site.image, site.shrubs, within=site.plots, resolution=0.03, holdout=0)
+    model.add(
+        "shrubs", site.image, site.shrubs, within=site.plots, resolution=0.03, holdout=0, **QUICK
+    )
     return model
 
 
@@ -106,7 +110,7 @@ def test_a_plot_unlike_the_others_does_not_inflate_the_target(tmp_path):
         return {"image": images, "labels": masks, "within": masks, "classes": {1: "roof"}}
 
     model = Model(tmp_path / "model")
-    model.add("roofs", **plots("learnt"))
+    model.add("roofs", **plots("learnt"), **QUICK)
     counts = np.array(model.evaluate(**plots("new"))["confusion"])
     assert counts[:, 1].sum() == pytest.approx(counts[1].sum(), rel=0.15)
 
@@ -115,7 +119,7 @@ def test_the_folds_choose_a_coarser_resolution_where_it_maps_better(tmp_path, sh
     """The shrubs are large and faint, so only many pixels together show them."""
     site = drone_site(tmp_path, side=1100, radius=30, noise=400)
     model = Model(tmp_path / "model")
-    (domain,) = model.add("a", site.image, site.shrubs, within=site.plots)["domains"]
+    (domain,) = model.add("a", site.image, site.shrubs, within=site.plots, **QUICK)["domains"]
     assert domain["native_resolution"] == pytest.approx(0.03, rel=0.01)
     assert round(domain["resolution"] / domain["native_resolution"]) in (2, 4)
     mapped = map_of(model, site.image, tmp_path)

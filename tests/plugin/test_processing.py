@@ -94,6 +94,9 @@ def test_a_designed_model_learns_maps_and_scores_in_order(run, analyst, radar, a
     run.context.layerToLoadOnCompletionDetails(path).postProcessor().postProcessLayer(layer)
     assert [c.label for c in layer.renderer().classes()] == ["built-up", "forest", "water"]
 
+    log = run("adddomain", MODEL=folder, DOMAIN="b", BACKBONE_SIZE=" Large", **lesson)[1]
+    assert "backbone size is 'small', not 'large'" in log
+
     scenes = {"MODEL": tmp_path / "scenes", "IMAGE": radar.image}
     run("adddomain", **scenes, LABELS=radar.labels, DOMAIN="radar", TASK=2, CHIP=12, HOLDOUT=0)
     run("labelscenes", **scenes, EXTENT=box, CHIP=25, OUTPUT=tmp_path / "grid.gpkg")

@@ -96,7 +96,7 @@ def test_a_cloudy_province_year_after_year(analyst, tmp_path, monkeypatch):
     assert form.review.list.item(0).text() == "forest, mapped as crops"
 
 
-def test_one_target_on_a_new_site(analyst, tmp_path):
+def test_one_target_on_a_new_site(analyst, tmp_path, large_weights):
     site, form, tab = drone_site(tmp_path / "1"), analyst.dock.domains.form, analyst.dock.map
     shrubs, plots = analyst.vector(site.shrubs, "shrub"), analyst.vector(site.plots, "plots")
     assert form.within.currentLayer() is None
@@ -107,6 +107,8 @@ def test_one_target_on_a_new_site(analyst, tmp_path):
     assert "own 0.03 m a pixel" in analyst.desktop.bar.currentItem().text()
     analyst.photograph("target")
     analyst.finish()
+    assert analyst.session.report["backbone"] == large_weights.record.name
+    assert form.strategy.backbone.currentText() == "Large"
 
     other = drone_site(tmp_path / "2", seed=1)
     tab.raster.combo.setLayer(image := analyst.raster(other.image, "week 2"))
