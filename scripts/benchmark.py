@@ -19,12 +19,13 @@ def main() -> int:
     from benchmarks.interfaces import interfaces
     from benchmarks.landcover import masks
     from benchmarks.large import domains, large, polygons
-    from benchmarks.mapping import cluster, mapping
+    from benchmarks.mapping import backbones, cluster, mapping
     from benchmarks.real_jobs import clouds, target
     from benchmarks.scenes import scenes
 
     # Those that measure memory or a cold start come first.
-    timed = (masks, large, polygons, domains, mapping, interfaces, scenes, desktop, cluster, gpu)
+    cold = (masks, large, polygons, domains, mapping, backbones)
+    timed = (*cold, interfaces, scenes, desktop, cluster, gpu)
     others = (dabs, geo, growth, confidence, suggestions, clouds, target)
     parts = {part.__name__: part for part in (*timed, *others)}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -26,6 +26,7 @@ from ..evaluation.report import report_of
 from ..files import check_space
 from ..keys import key_of
 from ..manifest import PATH_OPTIONS, Contribution, Domain, Manifest, Sources, Undo
+from ..networks.editions import EDITIONS
 from ..networks.weights import obtain_weights
 from ..progress import Reporter
 from ..requests import AddRequest
@@ -72,7 +73,7 @@ class LearningStep:
         check_space(store.folder, ROOM_FOR_A_STEP)
         if manifest:
             store.verify(manifest)
-        if task == "scene" and request.backbone_size == "large":
+        if task == "scene" and not EDITIONS[request.backbone_size or "small"].labels_scenes:
             raise InputError("Scene labels use the small backbone. Leave the backbone size out.")
         known = manifest.backbone if manifest else None
         obtain_weights(request.backbone, known, reporter, request.backbone_size)

@@ -15,6 +15,7 @@ class Edition(NamedTuple):
     file: str  # its name in a backbone folder
     width: int
     tapped_blocks: tuple[int, ...]
+    labels_scenes: bool = True
     cost: int = 1  # the time that a tile takes, against the small one
     # Blocks in which a few activations are so huge that 8 bits would round all others away.
     spiking_blocks: tuple[int, ...] = ()
@@ -39,6 +40,7 @@ LARGE = Edition(
     "vit_base_patch14_dinov2.lvd142m.safetensors",
     width=768,
     tapped_blocks=(5, 11),
+    labels_scenes=False,
     cost=5,
     spiking_blocks=(9, 10),
 )

@@ -49,6 +49,8 @@ class Quantised(Transformer):
                 self._sessions[blocks] = onnxruntime.InferenceSession(
                     model, options, ["CPUExecutionProvider"]
                 )
+                if not self.edition.labels_scenes:  # no second graph will need them
+                    self._parameters = {}
             return self._sessions[blocks]
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from landlore import Model
+from landlore.requests import BACKBONE_SIZES
 
 from .inputs import patchwork
 from .measure import Figure, detail, landlore, peer_seconds
 
-SIDE, CLUSTER_SIDE = 8192, 5376
+SIDE, CLUSTER_SIDE, TARGET_SIDES = 8192, 5376, (1024, 4096)
 
 
 def learnt_model(data: Path, scratch: Path) -> Model:
@@ -29,6 +30,28 @@ def mapping(data: Path, scratch: Path) -> Iterator[Figure]:
     )
     yield Figure("Mapping on the CPU, times faster than the tuned U-Net", tuned / ours, at_least=2)
     yield Figure("The same, against the U-Net as shipped", shipped / ours, at_least=10)
+
+
+def backbones(data: Path, scratch: Path) -> Iterator[Figure]:
+    """What a target costs with each, from learning a few tiles to mapping many."""
+    (classes := scratch / "classes.json").write_text('{"1": "building"}')
+    for size in BACKBONE_SIZES:
+        for side in TARGET_SIDES:
+            image, masks = patchwork(data, scratch, side)
+            model = scratch / f"{size} {side}"
+            learning = landlore(
+                *("add", model, "--domain", "a", "--image", image, "--labels", masks),
+                *("--within", masks, "--classes", classes, "--backbone-size", size),
+            )
+            run = landlore("predict", model, "--image", image, "--output", f"{model}.tif")
+            metres = learning.result["domains"][0]["resolution"]
+            detail(
+                f"{size}, {side:,} pixels a side: learnt in {learning.seconds:.1f} s, at "
+                f"{metres:.0f} m a pixel; mapped in {run.seconds:.1f} s"
+            )
+        peak, ratio = max(learning.peak_gb, run.peak_gb), peer_seconds("tuned", side) / run.seconds
+        yield Figure(f"Peak memory with the {size} backbone, GB", peak, at_most=2)
+        yield Figure("Its mapping, times faster than the tuned U-Net", ratio, at_least=2)
 
 
 def cluster(data: Path, scratch: Path) -> Iterator[Figure]:
