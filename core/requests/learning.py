@@ -89,7 +89,7 @@ class AddRequest(Computing, Reading, Labelling, _Taught):
     backbone_size: str | None = option(
         default=None,
         metadata=flag(
-            "of a new model; large maps better and 5 times slower (default: large with --within)",
+            "of a new model; large maps better and 4 times slower (default: large with --within)",
             choices=flags.BACKBONE_SIZES,
         ),
     )

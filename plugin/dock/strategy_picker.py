@@ -34,7 +34,7 @@ def _backbone_box() -> QComboBox:
         box.addItem(text, size)
     about = tr(
         "The network that a model sees imagery with; a model keeps its first. The large one maps "
-        "better and 5 times slower, and is a download of 346 MB. Automatic takes it for fully "
+        "better and 4 times slower, and is a download of 346 MB. Automatic takes it for fully "
         "checked areas."
     )
     box.setToolTip(tooltip(about))

@@ -197,6 +197,16 @@ def test_a_target_takes_the_large_backbone_from_a_folder_that_has_it(
         add("with", "b", backbone_size="small")
 
 
+def test_a_target_is_learnt_although_the_hub_lacks_the_large_backbone(hub, tmp_path):
+    site = drone_site(tmp_path, side=480)
+    files = ("--image", site.image, "--labels", site.shrubs, "--within", site.plots)
+    _, events = run_json(
+        "add", tmp_path / "model", "--domain", "a", "--resolution", 0.06, *files, env=hub[1]
+    )
+    assert events[-1]["backbone_size"] == "small"
+    assert any("could not be fetched" in event.get("message", "") for event in events)
+
+
 def test_sizes_that_cannot_be_had_are_refused(radar, tmp_path):
     add = partial(Model(tmp_path / "model").add, "a", radar.image, radar.labels)
     with pytest.raises(InputError, match="no backbone 'huge'"):

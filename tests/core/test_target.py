@@ -97,22 +97,45 @@ def test_offsets_give_each_class_its_true_count():
     )
 
 
+def write_plots(folder, plots):
+    """From each plot's pixels and roofs, the options that learn or evaluate them."""
+    images, masks = folder / "images", folder / "masks"
+    for index, (pixels, roof) in enumerate(plots):
+        write_raster(images / f"{index}.png", pixels.clip(0, 255).astype("uint8"), crs=None)
+        write_raster(masks / f"{index}.png", 2 - roof.astype("uint8"), crs=None)
+    return {"image": images, "labels": masks, "within": masks, "classes": {1: "roof"}}
+
+
+def area_error(model, plots):
+    counts = np.array(model.evaluate(**plots)["confusion"])
+    return counts[:, 1].sum() / counts[1].sum() - 1
+
+
 def test_a_plot_unlike_the_others_does_not_inflate_the_target(tmp_path):
     rng, red, blue = np.random.default_rng(0), (190, 80, 70), (60, 110, 190)
 
-    def plots(name):
-        images, masks = tmp_path / name / "images", tmp_path / name / "masks"
-        for index, colour in enumerate((red, red, red, blue)):
-            roof = np.roll(np.pad(np.ones((48, 48), "uint8"), 40), rng.integers(-30, 30, 2), (0, 1))
-            pixels = rng.normal(np.where(roof, np.reshape(colour, (3, 1, 1)), 110), 25)
-            write_raster(images / f"{index}.png", pixels.clip(0, 255).astype("uint8"), crs=None)
-            write_raster(masks / f"{index}.png", 2 - roof, crs=None)
-        return {"image": images, "labels": masks, "within": masks, "classes": {1: "roof"}}
+    def plots():
+        for colour in (red, red, red, blue):
+            roof = np.roll(np.pad(np.ones((48, 48)), 40), rng.integers(-30, 30, 2), (0, 1))
+            yield rng.normal(np.where(roof, np.reshape(colour, (3, 1, 1)), 110), 25), roof
 
     model = Model(tmp_path / "model")
-    model.add("roofs", **plots("learnt"), **QUICK)
-    counts = np.array(model.evaluate(**plots("new"))["confusion"])
-    assert counts[:, 1].sum() == pytest.approx(counts[1].sum(), rel=0.15)
+    model.add("roofs", **write_plots(tmp_path / "learnt", plots()), **QUICK)
+    assert abs(area_error(model, write_plots(tmp_path / "new", plots()))) < 0.15
+
+
+def test_faint_roofs_keep_their_area_where_they_are_scattered_or_dense(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def plots(name, shares):
+        roofs = ((rng.random((32, 32)) < share).repeat(4, 0).repeat(4, 1) for share in shares)
+        pairs = ((rng.normal(100 + 40 * roof, 120, (3, 128, 128)), roof) for roof in roofs)
+        return write_plots(tmp_path / name, pairs)
+
+    model = Model(tmp_path / "model")
+    model.add("roofs", **plots("learnt", np.linspace(0.03, 0.4, 48)), holdout=0, **QUICK)
+    assert abs(area_error(model, plots("scattered", [0.08] * 4))) < 0.1
+    assert abs(area_error(model, plots("dense", [0.35] * 4))) < 0.15
 
 
 def test_the_folds_choose_a_coarser_resolution_where_it_maps_better(tmp_path, short_search):

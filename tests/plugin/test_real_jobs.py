@@ -133,6 +133,22 @@ def test_one_target_on_a_new_site(analyst, tmp_path, large_weights):
     assert np.count_nonzero(read(saved.source()) == 1) == at_85
 
 
+def test_a_target_can_have_the_small_backbone_and_the_next_model_chooses_anew(analyst, tmp_path):
+    site, form = drone_site(tmp_path / "1", side=480), analyst.dock.domains.form
+    shrubs, box = analyst.vector(site.shrubs, "shrub"), form.strategy.backbone
+    form.within.setLayer(analyst.vector(site.plots, "plots"))
+    form.advanced.setCollapsed(False)
+    box.setCurrentText("Small")
+    form.resolution.setValue(0.06)
+    analyst.photograph("backbone")
+    analyst.add("sites", analyst.raster(site.image), shrubs)
+    assert analyst.session.report["backbone_size"] == "small"
+    assert not box.isEnabled()
+    analyst.session.open(tmp_path / "next.landlore")
+    analyst.finish()
+    assert (box.isEnabled(), box.currentText()) == (True, "Automatic")
+
+
 def test_awkward_layers_and_a_legends_names_and_colours(analyst, radar, tmp_path):
     land, folder = radar.landscape, tmp_path / "données 地图, [1]"
     flipped = land.transform @ Affine(1, 0, 0, 0, -1, 200)
