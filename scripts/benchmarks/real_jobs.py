@@ -17,7 +17,7 @@ from landlore import Model
 from .geo import DRAWS, TREES
 from .measure import Figure, detail, remember_features
 
-MASK_BAND, BUILDING, FOREST_PIXELS = 8, 1, 40_000
+MASK_BAND, BUILDING, FOREST_PIXELS, SEEDS = 8, 1, 40_000, 5
 
 
 def clouds(data: Path, scratch: Path) -> Iterator[Figure]:
@@ -64,29 +64,36 @@ def _forest(tiles: Path) -> NDArray[np.bool_]:
     return forest.predict(colours[:, None] >> np.array([16, 8, 0]) & 255)[where]
 
 
+def _buildings(tiles: Path, folder: Path, **options: Any) -> tuple[float, float]:
+    """The error of their area on the test tiles, in %, and their IoU."""
+
+    def lesson(part: str) -> dict[str, Any]:
+        images, masks = (tiles / part / kind for kind in ("images", "masks"))
+        return {
+            "image": images,
+            "labels": masks,
+            "within": masks,
+            "classes": {BUILDING: "building"},
+        }
+
+    model = Model(folder)
+    model.add(tiles.name, **lesson("train"), **options)
+    (_, false), (missed, found) = model.evaluate(**lesson("test"))["confusion"]
+    return 100 * ((found + false) / (found + missed) - 1), 100 * found / (found + false + missed)
+
+
 def target(data: Path, scratch: Path) -> Iterator[Figure]:
     remember_features()
     for name in ("2-whdld", "3-dubai", "5-drone"):
-        tiles, model = data / "landcover" / name, Model(scratch / name)
-
-        def lesson(part: str, tiles: Path = tiles) -> dict[str, Any]:
-            masks, classes = tiles / part / "masks", {BUILDING: "building"}
-            return {
-                "image": masks.with_name("images"),
-                "labels": masks,
-                "within": masks,
-                "classes": classes,
-            }
-
-        model.add(name, **lesson("train"), holdout=0)
-        scores = model.evaluate(**lesson("test"))
-        (_, false), (missed, found) = scores["confusion"]
+        tiles = data / "landcover" / name
+        gap, iou = _buildings(tiles, scratch / name, holdout=0)
         tested = _pixels(tiles / "test/masks")
         truth, guess = tested[tested > 0] == BUILDING, _forest(tiles)
         detail(
-            f"{name}: IoU {100 * found / (found + false + missed):.1f}; random forest "
+            f"{name}: IoU {iou:.1f}; random forest "
             f"{100 * (truth & guess).sum() / (truth | guess).sum():.1f}, with an area of "
             f"{100 * (guess.sum() / truth.sum() - 1):+.1f}%"
         )
-        gap = 100 * ((found + false) / (found + missed) - 1)
         yield Figure(f"Mapped area of buildings against the true one, {name}, %", gap, -10, 10)
+        gaps = [_buildings(tiles, scratch / f"{name} {n}", seed=n)[0] for n in range(SEEDS)]
+        detail("with the default hold-out, by seed: " + ", ".join(f"{own:+.1f}%" for own in gaps))

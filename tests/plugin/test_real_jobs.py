@@ -140,7 +140,7 @@ def test_a_target_can_have_the_small_backbone_and_the_next_model_chooses_anew(an
     form.advanced.setCollapsed(False)
     box.setCurrentText("Small")
     form.resolution.setValue(0.06)
-    analyst.photograph("backbone")
+    analyst.photograph("backbone", form.advanced)
     analyst.add("sites", analyst.raster(site.image), shrubs)
     assert analyst.session.report["backbone_size"] == "small"
     assert not box.isEnabled()
