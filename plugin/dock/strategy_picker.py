@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit
@@ -14,31 +15,30 @@ from ..session import Session
 from .widgets import folder_picker, note, show_rows, shrinkable, tooltip
 
 
-def preset_box() -> QComboBox:
+def _automatic_or(texts: Iterable[str], values: Iterable[str], about: str) -> QComboBox:
     box = shrinkable(QComboBox())
     box.addItem(tr("Automatic"))
-    for preset in PRESETS:
-        box.addItem(preset, preset)
-    about = tr(
-        "quick learns a domain in minutes on a laptop. paper has the published values, and needs a "
-        "GPU. Automatic chooses by the device."
-    )
+    for text, value in zip(texts, values, strict=True):
+        box.addItem(text, value)
     box.setToolTip(tooltip(about))
     return box
 
 
+def preset_box() -> QComboBox:
+    about = tr(
+        "quick learns a domain in minutes on a laptop. paper has the published values, and needs a "
+        "GPU. Automatic chooses by the device."
+    )
+    return _automatic_or(PRESETS, PRESETS, about)
+
+
 def _backbone_box() -> QComboBox:
-    box = shrinkable(QComboBox())
-    box.addItem(tr("Automatic"))
-    for size, text in zip(BACKBONE_SIZES, (tr("Small"), tr("Large")), strict=True):
-        box.addItem(text, size)
     about = tr(
         "The network that a model sees imagery with; a model keeps its first. The large one maps "
         "better and 4 times slower, and is a download of 346 MB. Automatic takes it for fully "
         "checked areas."
     )
-    box.setToolTip(tooltip(about))
-    return box
+    return _automatic_or((tr("Small"), tr("Large")), BACKBONE_SIZES, about)
 
 
 def settings_box() -> QLineEdit:
@@ -146,9 +146,7 @@ class StrategyPicker:
     def _show_backbone(self) -> None:
         if report := self._session.report:
             self.backbone.setCurrentIndex(self.backbone.findData(report["backbone_size"]))
-        elif not self.backbone.isEnabledTo(
-            self.backbone.parentWidget()
-        ):  # it showed the last model's, which is no choice
-            self.backbone.setCurrentIndex(0)
+        elif not self.backbone.isEnabledTo(self.backbone.parentWidget()):
+            self.backbone.setCurrentIndex(0)  # it showed the last model's, which is no choice
         self.backbone.setEnabled(report is None)
         show_rows(self._rows, [self.backbone], self._has_backbones())

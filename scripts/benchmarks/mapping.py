@@ -35,9 +35,10 @@ def mapping(data: Path, scratch: Path) -> Iterator[Figure]:
 def backbones(data: Path, scratch: Path) -> Iterator[Figure]:
     """What a target costs with each, from learning a few tiles to mapping many."""
     (classes := scratch / "classes.json").write_text('{"1": "building"}')
+    rasters = {side: patchwork(data, scratch / str(side), side) for side in TARGET_SIDES}
+    tuned = peer_seconds("tuned", TARGET_SIDES[-1])
     for size in BACKBONE_SIZES:
-        for side in TARGET_SIDES:
-            image, masks = patchwork(data, scratch, side)
+        for side, (image, masks) in rasters.items():
             model = scratch / f"{size} {side}"
             learning = landlore(
                 *("add", model, "--domain", "a", "--image", image, "--labels", masks),
@@ -49,7 +50,7 @@ def backbones(data: Path, scratch: Path) -> Iterator[Figure]:
                 f"{size}, {side:,} pixels a side: learnt in {learning.seconds:.1f} s, at "
                 f"{metres:.0f} m a pixel; mapped in {run.seconds:.1f} s"
             )
-        peak, ratio = max(learning.peak_gb, run.peak_gb), peer_seconds("tuned", side) / run.seconds
+        peak, ratio = max(learning.peak_gb, run.peak_gb), tuned / run.seconds
         yield Figure(f"Peak memory with the {size} backbone, GB", peak, at_most=2)
         yield Figure("Its mapping, times faster than the tuned U-Net", ratio, at_least=2)
 
